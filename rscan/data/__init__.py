@@ -1,0 +1,1 @@
+"""Data sets, images and rendered words. Nothing here imports Paddle."""

@@ -1,0 +1,1 @@
+"""RobustScanner in Paddle. Attribute names are the keys of PaddleOCR's checkpoints."""

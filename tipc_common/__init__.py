@@ -1,0 +1,1 @@
+"""File handling that `rscan` and `harness` both need. It knows of neither."""
