@@ -21,6 +21,8 @@ from tipc_common.errors import RunError
 log = logging.getLogger(__name__)
 
 PEAK_RATE = 4e-3
+MOMENTUM = 0.95
+WEIGHT_DECAY = 0.05
 WARM_UP_STEPS = 100
 DECAYING_SHARE = 0.7
 REPORT_EVERY = 200
@@ -41,33 +43,42 @@ class RenderedBatches(torch.utils.data.Dataset[tuple[np.ndarray, ...]]):
         return *prepare([image for image, _ in samples], self.spec), targets
 
 
+def _orthogonalised(matrix: Tensor) -> Tensor:
+    """Pushes every singular value towards one, by five Newton-Schulz steps."""
+    if len(matrix) > matrix.shape[1]:
+        return _orthogonalised(matrix.T).T
+    matrix = matrix / matrix.norm().clamp(min=1e-7)
+    for _ in range(5):
+        gram = matrix @ matrix.T
+        matrix = 3.4445 * matrix + (2.0315 * gram @ gram - 4.775 * gram) @ matrix
+    return matrix
+
+
 class Optimisers:
-    """Muon for the hidden matrices and convolutions, AdamW for the rest."""
+    """Muon for the hidden matrices and convolutions, AdamW for the rest.
+
+    PyTorch's own Muon takes no kernels, and computes in bfloat16, which most CPUs emulate slowly.
+    """
 
     def __init__(self, network: Reference, guide: nn.Module) -> None:
         edges = ("tokens.", "positions.", "classify.", "backbone.conv1_1.")
         named = dict(network.named_parameters())
         hidden = {n: p for n, p in named.items() if p.ndim > 1 and not n.startswith(edges)}
         rest = [p for name, p in named.items() if name not in hidden] + list(guide.parameters())
-        # Muon takes matrices only, so it gets flat views that share the kernels' memory.
-        self.views = [(p, self._flat(p.detach())) for p in hidden.values()]
-        matrices = [view for _, view in self.views]
-        self.both = [
-            torch.optim.Muon(matrices, weight_decay=0.05, adjust_lr_fn="match_rms_adamw"),
-            torch.optim.AdamW(rest, weight_decay=0.0, betas=(0.9, 0.99), fused=True),
-        ]
+        self.momenta = [(parameter, torch.zeros_like(parameter)) for parameter in hidden.values()]
+        self.adam = torch.optim.AdamW(rest, weight_decay=0.0, betas=(0.9, 0.99), fused=True)
 
-    @staticmethod
-    def _flat(tensor: Tensor) -> Tensor:
-        return tensor.permute(0, 2, 3, 1).view(len(tensor), -1) if tensor.ndim == 4 else tensor
-
+    @torch.no_grad()
     def step(self, rate: float) -> None:
-        for parameter, view in self.views:
+        self.adam.param_groups[0]["lr"] = rate
+        self.adam.step()
+        for parameter, momentum in self.momenta:
             assert parameter.grad is not None
-            view.grad = self._flat(parameter.grad)
-        for optimiser in self.both:
-            optimiser.param_groups[0]["lr"] = rate
-            optimiser.step()
+            momentum.lerp_(parameter.grad, 1 - MOMENTUM)
+            update = _orthogonalised(parameter.grad.lerp(momentum, MOMENTUM).flatten(1))
+            size = 0.2 * max(update.shape) ** 0.5  # the size of AdamW's usual step
+            parameter.mul_(1 - rate * WEIGHT_DECAY)
+            parameter.sub_(update.reshape(parameter.shape), alpha=rate * size)
 
 
 def _column_loss(guide: nn.Module, features: Tensor, targets: Tensor, spec: ModelSpec) -> Tensor:
