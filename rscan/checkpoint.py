@@ -19,6 +19,7 @@ PARAMETER_NAMES = "StructuredToParameterName@@"
 # Our record follows the pickle's end, where PaddleOCR and pickle.load never look.
 RECORD_MARK = b"\nrscan-checkpoint\n"
 CHARSET_LAYERS = ("head.decoder.hybrid_decoder.embedding.", "head.decoder.prediction.")
+POSITION_TABLE = "head.decoder.position_decoder.embedding.weight"
 
 Weights = dict[str, np.ndarray]
 
@@ -141,6 +142,9 @@ def weights_for(
     replaced = CHARSET_LAYERS if new_charset else ()
     weights = {n: w for n, w in checkpoint.weights.items() if not n.startswith(replaced)}
     wanted = {n: s for n, s in shapes.items() if not n.startswith(replaced)}
+    if POSITION_TABLE in weights and POSITION_TABLE in wanted:
+        # A lower max_text_length only leaves the later positions unused.
+        weights[POSITION_TABLE] = weights[POSITION_TABLE][: wanted[POSITION_TABLE][0]]
     problems = [f"{name} is missing" for name in wanted if name not in weights]
     problems += [f"{name} is not in the model" for name in weights if name not in wanted]
     problems += [

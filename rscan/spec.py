@@ -1,10 +1,15 @@
 """All that defines a model but its weights. Checkpoints and exports carry a copy."""
 
+import re
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
 from rscan.charset import DICT90, Charset
+
+# Batch norm cancels the first kind of bias and softmax the second, so their true gradient is
+# zero. Adam would blow the rounding noise up to full-sized steps that differ between machines.
+INERT_PARAMETER = re.compile(r"backbone\.conv[\d_]+\.bias|.*\.mixer\.2\.bias")
 
 
 @dataclass(frozen=True)

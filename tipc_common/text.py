@@ -30,6 +30,11 @@ def read_lines(path: Path, most_bytes: int) -> list[str]:
     return re.split(r"\r\n|\r|\n", read_text(path, most_bytes))
 
 
+def inert(cell: str) -> str:
+    """A cell that a spreadsheet will not take for a formula."""
+    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+
+
 def encode_csv(text: str) -> bytes:
     """Excel reads UTF-8 only after a byte-order mark; plain ASCII needs none."""
     return text.encode("ascii" if text.isascii() else "utf-8-sig", "backslashreplace")

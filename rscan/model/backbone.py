@@ -67,7 +67,7 @@ class ResNet31(nn.Layer):
     def _unit(self, name: str, x: Tensor) -> Tensor:
         return F.relu(getattr(self, f"bn{name}")(getattr(self, f"conv{name}")(x)))
 
-    def forward(self, images: Tensor, observe: Observer = unobserved) -> Tensor:
+    def forward(self, images: Tensor, observe: Observer) -> Tensor:
         x = self._unit("1_2", self._unit("1_1", images))
         observe("stem", x)
         for stage, pool in self.pools.items():

@@ -53,7 +53,14 @@ class HybridBranch(nn.Layer):
         self.sequence_layer = nn.LSTM(width, width, spec.hybrid_layers, dropout=spec.hybrid_dropout)
 
     def queries(self, tokens: Tensor) -> Tensor:
-        return self.sequence_layer(self.embedding(tokens))[0]  # [N, T] -> [N, T, D]
+        x = self.embedding(tokens)  # [N, T] -> [N, T, D]
+        dropout = self.sequence_layer.dropout
+        if not (self.training and dropout):
+            return self.sequence_layer(x)[0]
+        # The fused LSTM keeps a random state of its own, which a resumed run could not restore.
+        for depth, layer in enumerate(self.sequence_layer):
+            x = layer(F.dropout(x, dropout) if depth else x)[0]
+        return x
 
     def step(self, token: Tensor, state: list[Tensor]) -> tuple[Tensor, list[Tensor]]:
         """One step of `queries`. The state lists each layer's output and cell, each [N, D]."""
@@ -62,7 +69,9 @@ class HybridBranch(nn.Layer):
         for depth, layer in enumerate(self.sequence_layer):
             cell = layer.cell
             gates = paddle.matmul(x, cell.weight_ih, transpose_y=True) + cell.bias_ih
-            gates += paddle.matmul(state[2 * depth], cell.weight_hh, transpose_y=True) + cell.bias_hh
+            gates += (
+                paddle.matmul(state[2 * depth], cell.weight_hh, transpose_y=True) + cell.bias_hh
+            )
             admit, keep, candidate, emit = paddle.split(gates, 4, axis=1)
             stored = F.sigmoid(keep) * state[2 * depth + 1] + F.sigmoid(admit) * candidate.tanh()
             x = F.sigmoid(emit) * stored.tanh()
@@ -119,9 +128,7 @@ class Decoder(nn.Layer):
         self.fusion_module = Fusion(value_width)
         self.prediction = nn.Linear(value_width, spec.charset.classes)
 
-    def forward(
-        self, queries: Tensor, steps: Tensor, memory: Memory, observe: Observer = unobserved
-    ) -> Tensor:
+    def forward(self, queries: Tensor, steps: Tensor, memory: Memory, observe: Observer) -> Tensor:
         """Logits [N, T, classes] from the hybrid branch's queries at these steps."""
         hybrid, hybrid_weights = attend(queries, memory.keys, memory)
         position_queries = self.position_decoder.queries(steps)
@@ -144,9 +151,7 @@ class Head(nn.Layer):
         self.encoder = Encoder(spec.channels[5], spec.key_width)
         self.decoder = Decoder(spec)
 
-    def remember(
-        self, features: Tensor, valid_ratio: Tensor, observe: Observer = unobserved
-    ) -> Memory:
+    def remember(self, features: Tensor, valid_ratio: Tensor, observe: Observer) -> Memory:
         encoded = self.encoder.layer(features)
         position_keys = self.decoder.position_decoder.position_aware_module(encoded)
         values = encoded if self.spec.encode_value else features
@@ -170,9 +175,9 @@ class Head(nn.Layer):
     def teach(self, memory: Memory, tokens: Tensor) -> Tensor:
         """Logits [N, T, classes] for what follows each of the given tokens."""
         queries = self.decoder.hybrid_decoder.queries(tokens)
-        return self.decoder(queries, paddle.arange(tokens.shape[1]), memory)
+        return self.decoder(queries, paddle.arange(tokens.shape[1]), memory, unobserved)
 
-    def read(self, memory: Memory, observe: Observer = unobserved) -> Tensor:
+    def read(self, memory: Memory, observe: Observer) -> Tensor:
         """Greedy logits [N, max_length, classes], zero after each sample's end token.
 
         `while_loop` is a plain loop in eager mode and a loop operator in an export.

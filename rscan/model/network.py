@@ -1,19 +1,13 @@
 """The whole recogniser, its loss, and its weights as plain arrays."""
 
-import re
-
 import paddle
 import paddle.nn.functional as F
 from paddle import Tensor, nn
 
 from rscan.checkpoint import Checkpoint, Weights, weights_for
-from rscan.model.backbone import Observer, ResNet31, unobserved
+from rscan.model.backbone import ResNet31, unobserved
 from rscan.model.head import Head
 from rscan.spec import ModelSpec
-
-# Batch norm cancels the first kind of bias and softmax the second, so their true gradient is
-# zero. Adam would blow the rounding noise up to full-sized steps that differ between machines.
-INERT_PARAMETER = re.compile(r"backbone\.conv[\d_]+\.bias|.*\.mixer\.2\.bias")
 
 
 class RobustScanner(nn.Layer):
@@ -26,16 +20,15 @@ class RobustScanner(nn.Layer):
             self.head = Head(spec)
 
     def forward(self, image: Tensor, valid_ratio: Tensor) -> Tensor:
-        return self.read(image, valid_ratio, unobserved)
-
-    def read(self, images: Tensor, valid_ratio: Tensor, observe: Observer) -> Tensor:
-        features = self.backbone(images, observe)
-        return self.head.read(self.head.remember(features, valid_ratio, observe), observe)
+        memory = self.head.remember(self.backbone(image, unobserved), valid_ratio, unobserved)
+        return self.head.read(memory, unobserved)
 
     def loss(self, images: Tensor, valid_ratio: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
         """Mean cross-entropy of step t against target t + 1, and the teacher-forced logits."""
-        memory = self.head.remember(self.backbone(images), valid_ratio)
-        logits = self.head.teach(memory, targets[:, :-1]).astype("float32")
+        features = self.backbone(images, unobserved).astype("float32")
+        with paddle.amp.auto_cast(False):  # the head is cheap, and its masks need float32
+            memory = self.head.remember(features, valid_ratio, unobserved)
+            logits = self.head.teach(memory, targets[:, :-1])
         following = targets[:, 1:].flatten()
         padding = self.spec.charset.padding
         return F.cross_entropy(logits.flatten(0, 1), following, ignore_index=padding), logits
@@ -48,3 +41,10 @@ class RobustScanner(nn.Layer):
         shapes = {name: tuple(tensor.shape) for name, tensor in state.items()}
         for name, array in weights_for(checkpoint, self.spec, shapes, new_charset).items():
             state[name].set_value(array)
+
+
+def trained_network(checkpoint: Checkpoint, spec: ModelSpec) -> RobustScanner:
+    network = RobustScanner(spec)
+    network.load(checkpoint)
+    network.eval()
+    return network

@@ -108,10 +108,10 @@ class Reference(nn.Module):
         following = targets[:, 1:].flatten()
         return F.cross_entropy(logits, following, ignore_index=self.spec.charset.padding)
 
-    def read(self, images: Tensor, valid_ratio: Tensor) -> Tensor:
+    def read(self, features: Tensor, valid_ratio: Tensor) -> Tensor:
         """Greedy logits, [N, steps taken, classes]."""
-        charset, features = self.spec.charset, self.backbone(images)
-        tokens = torch.full((len(images), 1), charset.start, device=images.device)
+        charset = self.spec.charset
+        tokens = torch.full((len(features), 1), charset.start, device=features.device)
         for _ in range(self.spec.max_length):
             logits = self.head(features, valid_ratio, tokens)
             tokens = torch.cat([tokens, logits[:, -1:].argmax(-1)], 1)

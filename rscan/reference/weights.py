@@ -35,7 +35,10 @@ def _stored(network: Reference) -> dict[str, torch.Tensor]:
 
 def in_paddle_layout(tensors: Iterable[tuple[str, torch.Tensor]]) -> Weights:
     arrays = {name: tensor.detach().float().cpu().numpy() for name, tensor in tensors}
-    return {_paddle_name(n): np.array(a.T if n in TRANSPOSED else a, order="C") for n, a in arrays.items()}
+    return {
+        _paddle_name(n): np.array(a.T if n in TRANSPOSED else a, order="C")
+        for n, a in arrays.items()
+    }
 
 
 def dump_weights(network: Reference) -> Weights:

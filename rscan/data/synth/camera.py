@@ -86,7 +86,9 @@ def photograph(mask: np.ndarray, random: Random) -> np.ndarray:
             behind = np.roll(mask, (random.randint(-3, 3), random.randint(-3, 3)), (0, 1))
         else:
             behind = cv2.dilate(mask, np.ones((random.choice([3, 5]),) * 2, np.uint8))
-        image = _blend(image, _colour(back + (back - ink) * uniform(-0.6, 1), random), shrink(behind))
+        image = _blend(
+            image, _colour(back + (back - ink) * uniform(-0.6, 1), random), shrink(behind)
+        )
     paint = _colour(ink, random) + _field(4, 10, small, random) * (contrast * uniform(0, 0.2))
     image = _blend(image, paint, small) * (1 + _field(2, 3, small, random) * uniform(0, 0.2))
 
@@ -99,5 +101,7 @@ def photograph(mask: np.ndarray, random: Random) -> np.ndarray:
     picture = _to_bytes(image + grain)
     if random.random() < 0.5:
         quality = [cv2.IMWRITE_JPEG_QUALITY, random.randint(35, 95)]
-        picture = np.asarray(cv2.imdecode(cv2.imencode(".jpg", picture, quality)[1], cv2.IMREAD_COLOR))
+        picture = np.asarray(
+            cv2.imdecode(cv2.imencode(".jpg", picture, quality)[1], cv2.IMREAD_COLOR)
+        )
     return picture

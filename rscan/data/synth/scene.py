@@ -68,7 +68,9 @@ def _viewpoint(width: int, random: Random) -> np.ndarray:
     cos, sin = math.cos(angle), math.sin(angle)
     squeeze = random.uniform(0.5, 1.3)
     depth = max(-0.6, min(tilt, 0.6)) / max(width, 80)
-    return np.array([[cos * squeeze, shear - sin, 0], [sin * squeeze + rise, cos, 0], [depth, 0, 1]])
+    return np.array(
+        [[cos * squeeze, shear - sin, 0], [sin * squeeze + rise, cos, 0], [depth, 0, 1]]
+    )
 
 
 def sign(face: Face, text: str, texts: Texts, random: Random) -> np.ndarray:

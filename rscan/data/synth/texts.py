@@ -54,7 +54,9 @@ class SignTexts:
         length = random.choices(self.lengths, self.weights)[0]
         word, kind = random.choice(self.by_length[length]), random.random()
         if kind < 0.05:
-            digits = random.choices(string.digits * 6 + ".,-/:", k=random.randint(0, min(length, 9)))
+            digits = random.choices(
+                string.digits * 6 + ".,-/:", k=random.randint(0, min(length, 9))
+            )
             return random.choice(string.digits) + "".join(digits)
         if kind < 0.06:
             return random.choice(ALPHANUMERIC) + "".join(random.choices(DICT90, k=length))

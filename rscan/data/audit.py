@@ -1,0 +1,72 @@
+"""What is wrong with a set, found before a training finds it."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from rscan.data.sets import Dataset, Record
+from rscan.spec import ModelSpec
+from tipc_common.errors import InputError
+
+
+class Finding(NamedTuple):
+    kind: str
+    origin: str
+    detail: str
+
+
+@dataclass(frozen=True)
+class Audit:
+    data: Dataset
+    findings: list[Finding]
+    digests: np.ndarray  # of each sample's pixels; 0 where they cannot be read
+
+    def origin(self, index: int) -> str:
+        return self.data.records([index])[0].origin
+
+
+def _label_findings(record: Record, spec: ModelSpec) -> Iterator[Finding]:
+    label, room = record.label or "", spec.max_length - 2
+    outside = [character for character in label if character not in spec.charset.ids]
+    if not label:
+        yield Finding("empty label", record.origin, "")
+    if outside:
+        listed = "".join(dict.fromkeys(outside))
+        yield Finding("outside the charset", record.origin, f"{listed!r} in {label!r}")
+    if len(label) - len(outside) > room:
+        yield Finding(
+            "label too long", record.origin, f"{len(label)} characters; the most is {room}"
+        )
+
+
+def audit(data: Dataset, records: Iterable[Record], spec: ModelSpec) -> Audit:
+    """`records` are those of `data`, in order."""
+    result = Audit(data, [], np.zeros(len(data), np.uint64))
+    for index, record in enumerate(records):
+        try:
+            image = record.image()
+        except InputError as error:
+            result.findings.append(Finding("unreadable", record.origin, str(error)))
+        else:
+            digest = hashlib.blake2b(repr(image.shape).encode() + image.tobytes(), digest_size=8)
+            result.digests[index] = int.from_bytes(digest.digest(), "little")
+        if not record.defect:
+            result.findings.extend(_label_findings(record, spec))
+    _, first, group = np.unique(result.digests, return_index=True, return_inverse=True)
+    for index in np.flatnonzero((first[group] != np.arange(len(data))) & (result.digests != 0)):
+        copy, original = data.records([index, first[group[index]]])
+        conflict = "" if copy.label == original.label else ", under another label"
+        result.findings.append(Finding("duplicate", copy.origin, f"as {original.origin}{conflict}"))
+    return result
+
+
+def shared_images(training: Audit, test: Audit) -> list[Finding]:
+    digests, ours, theirs = np.intersect1d(training.digests, test.digests, return_indices=True)
+    return [
+        Finding("in training and test", training.origin(one), f"as {test.origin(other)}")
+        for digest, one, other in zip(digests, ours, theirs, strict=True)
+        if digest
+    ]

@@ -1,0 +1,121 @@
+"""Records to model input, in an order that depends on the seed alone."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+import numpy as np
+
+from rscan.config.schema import DataSection
+from rscan.data.augment import augment
+from rscan.data.preprocess import resize, stack
+from rscan.data.sets import Dataset, Record
+from rscan.spec import ModelSpec
+from tipc_common.errors import InputError
+from tipc_common.machine import cores
+
+Item = TypeVar("Item")
+Made = TypeVar("Made")
+
+
+@dataclass
+class Batch:
+    records: list[Record]
+    images: np.ndarray
+    valid_ratio: np.ndarray
+    unusable: list[str]  # a message for each record that is left out
+    targets: np.ndarray = field(default_factory=lambda: np.zeros((0, 0), np.int64))
+
+
+def prefetched(make: Callable[[Item], Made], items: Iterable[Item], workers: int) -> Iterator[Made]:
+    """`map`, worked a few items ahead by threads. Decoding and resizing release the GIL."""
+    workers = min(workers, cores())
+    if not workers:
+        yield from map(make, items)
+        return
+    with ThreadPoolExecutor(workers) as pool:
+        ahead: deque[Future[Made]] = deque()
+        for item in items:
+            ahead.append(pool.submit(make, item))
+            if len(ahead) > workers:
+                yield ahead.popleft().result()
+        while ahead:
+            yield ahead.popleft().result()
+
+
+def load_batch(
+    records: Sequence[Record],
+    spec: ModelSpec,
+    picture: Callable[[int, Record], np.ndarray] = lambda _, record: record.image(),
+) -> Batch:
+    kept, resized, unusable = [], [], []
+    for slot, record in enumerate(records):
+        try:
+            resized.append(resize(picture(slot, record), spec))
+            kept.append(record)
+        except InputError as error:
+            unusable.append(f"{record.origin}: {error}")
+    return Batch(kept, *stack(resized, spec), unusable)
+
+
+class TrainingBatches:
+    """Any batch of any epoch can be made directly, so a resumed run skips nothing by reading it."""
+
+    def __init__(
+        self, data: Dataset, section: DataSection, spec: ModelSpec, seed: int, rank: int, ranks: int
+    ) -> None:
+        self.data, self.spec, self.seed, self.rank, self.ranks = data, spec, seed, rank, ranks
+        self.loader, self.odds = section.loader, section.dataset.augment
+        self.taken = [
+            round(len(p) * share) for p, share in zip(data.parts, data.shares, strict=True)
+        ]
+        self.samples = sum(self.taken)
+        self.stride = self.loader.batch_size_per_card * ranks
+        if self.stride > self.samples:
+            raise InputError(
+                f"a batch of {self.stride} is larger than the training set of {self.samples}; "
+                "lower Train.loader.batch_size_per_card"
+            )
+        whole, rest = divmod(self.samples, self.stride)
+        self.per_epoch = whole + bool(rest and not self.loader.drop_last)
+
+    def order(self, epoch: int) -> np.ndarray:
+        random = np.random.default_rng([self.seed, epoch])
+        order = np.arange(len(self.data), dtype=np.uint32)
+        if self.samples < len(order):
+            parts = np.split(order, self.data.starts[1:-1])
+            drawn = (random.choice(p, n, False) for p, n in zip(parts, self.taken, strict=True))
+            order = np.sort(np.concatenate(list(drawn)))
+        if self.loader.shuffle:
+            random.shuffle(order)
+        return order
+
+    def epoch(self, epoch: int, first: int = 0) -> Iterator[Batch]:
+        order = self.order(epoch)
+
+        def make(number: int) -> Batch:
+            together = order[number * self.stride : (number + 1) * self.stride]
+            return self._batch(together[self.rank :: self.ranks].tolist(), epoch)
+
+        return prefetched(make, range(first, self.per_epoch), self.loader.num_workers)
+
+    def _batch(self, indices: list[int], epoch: int) -> Batch:
+        charset, targets = self.spec.charset, []
+
+        def picture(slot: int, record: Record) -> np.ndarray:
+            image = record.image()
+            targets.append(charset.encode(record.label or "", self.spec.max_length))
+            if self.odds is None:
+                return image
+            return augment(
+                image, self.odds, np.random.default_rng([self.seed, epoch, 1, indices[slot]])
+            )
+
+        batch = load_batch(self.data.records(indices), self.spec, picture)
+        if targets:
+            padded = np.array(targets, np.int64)
+            # Steps past the longest label add nothing to the loss.
+            batch.targets = padded[:, (padded != charset.padding).any(0)].copy()
+        return batch

@@ -1,0 +1,190 @@
+"""Sets of images, labelled or not. Opening one reads no image."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+import lmdb
+import numpy as np
+
+from rscan.config.schema import DatasetSection
+from rscan.data.images import SUFFIXES, decode_image, read_file
+from rscan.data.labels import read_labels
+from tipc_common.datasets import LABEL_FILE, LMDB_FILE, find_sets, folders_holding
+from tipc_common.errors import InputError
+
+
+@dataclass(frozen=True)
+class Record:
+    """One sample as stored. `content` is the encoded image, or the file that holds it."""
+
+    id: str
+    origin: str  # for messages: where to find the sample
+    label: str | None
+    content: bytes | Path
+    defect: str = ""
+
+    def encoded(self) -> bytes:
+        if self.defect:
+            raise InputError(self.defect)
+        return read_file(self.content) if isinstance(self.content, Path) else self.content
+
+    def image(self) -> np.ndarray:
+        return decode_image(self.encoded())
+
+
+class Part(Protocol):
+    def __len__(self) -> int: ...
+
+    def records(self, indices: Sequence[int]) -> list[Record]: ...
+
+
+class LabelFile:
+    def __init__(self, file: Path, root: Path, delimiter: str = "\t") -> None:
+        if not root.is_dir():
+            raise InputError(f"no data folder {root}")
+        self.file, self.root, self.entries = file, root, read_labels(file, delimiter)
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    def records(self, indices: Sequence[int]) -> list[Record]:
+        return [
+            Record(path, f"{self.file}:{line}: {path}", label, self.root / path)
+            for line, path, label in (self.entries[index] for index in indices)
+        ]
+
+
+class Database:
+    # The library refuses to have one database open twice in a process.
+    _one_at_a_time = threading.Lock()
+
+    def __init__(self, folder: Path, id_prefix: str = "") -> None:
+        self.folder, self.id_prefix = folder, id_prefix
+        with self._opened() as store:
+            count = (store.get(b"num-samples") or b"").strip()
+            if not count.isdigit() or int(count) == 0:
+                raise InputError(f"the LMDB {folder} has no positive count under num-samples")
+            self.count = int(count)
+            for kind in (b"image", b"label"):
+                if store.get(key := b"%s-%09d" % (kind, self.count)) is None:
+                    raise InputError(
+                        f"the LMDB {folder} counts {self.count} samples but lacks {key.decode()}"
+                    )
+
+    @contextmanager
+    def _opened(self) -> Iterator[Any]:
+        """Closing after each batch unmaps the pages read, so memory stays flat."""
+        options = {"readonly": True, "lock": False, "readahead": False}
+        try:
+            with self._one_at_a_time, lmdb.open(str(self.folder), **options) as database:
+                pages, page_bytes = database.info()["last_pgno"] + 1, database.stat()["psize"]
+                if (self.folder / LMDB_FILE).stat().st_size < pages * page_bytes:
+                    raise InputError(f"the LMDB {self.folder} is cut short; copy it again")
+                with database.begin() as store:
+                    yield store
+        except lmdb.Error as error:
+            raise InputError(f"cannot read the LMDB {self.folder}: {error}") from None
+
+    def __len__(self) -> int:
+        return self.count
+
+    def records(self, indices: Sequence[int]) -> list[Record]:
+        with self._opened() as store:
+            return [self._record(store, index + 1) for index in indices]
+
+    def _record(self, store: Any, number: int) -> Record:
+        key = f"image-{number:09d}"
+        image, label = store.get(key.encode()), store.get(b"label-%09d" % number)
+        names = self.id_prefix + key, f"{self.folder}: {key}"
+        if image is None or label is None:
+            missing = "image" if image is None else "label"
+            raise InputError(f"the LMDB {self.folder} lacks the key {missing}-{number:09d}")
+        try:
+            return Record(*names, label.decode(), image)
+        except UnicodeDecodeError:
+            return Record(*names, "", image, "the label is not UTF-8")
+
+
+class ImageFiles:
+    """Unlabelled files. A folder stands for the images in it, known by their names."""
+
+    def __init__(self, places: Sequence[Path]) -> None:
+        self.files: list[tuple[str, Path]] = []
+        for place in places:
+            if not place.exists():
+                raise InputError(f"no image or folder {place}")
+            if not place.is_dir():
+                self.files.append((str(place), place))
+                continue
+            visible = (path for path in sorted(place.iterdir()) if not path.name.startswith("."))
+            found = [(path.name, path) for path in visible if path.suffix.lower() in SUFFIXES]
+            if not found:
+                raise InputError(f"no images in {place} (looked for {' '.join(SUFFIXES)})")
+            self.files += found
+
+    def __len__(self) -> int:
+        return len(self.files)
+
+    def records(self, indices: Sequence[int]) -> list[Record]:
+        chosen = (self.files[index] for index in indices)
+        return [Record(name, str(path), None, path) for name, path in chosen]
+
+
+class Dataset:
+    """Several parts under one numbering, each with the share of it that an epoch takes."""
+
+    def __init__(self, parts: Sequence[Part], shares: Sequence[float] = ()) -> None:
+        self.parts = parts
+        self.shares = shares if len(shares) == len(parts) else list(shares or [1.0]) * len(parts)
+        self.starts = np.cumsum([0, *map(len, parts)])
+
+    def __len__(self) -> int:
+        return int(self.starts[-1])
+
+    def records(self, indices: Sequence[int] | np.ndarray) -> list[Record]:
+        wanted = np.asarray(indices)
+        owners = np.searchsorted(self.starts, wanted, side="right") - 1
+        found = {
+            owner: iter(
+                self.parts[owner].records((wanted[owners == owner] - self.starts[owner]).tolist())
+            )
+            for owner in set(owners.tolist())
+        }
+        return [next(found[owner]) for owner in owners.tolist()]
+
+    def spans(self, size: int) -> Iterator[range]:
+        return (range(at, min(at + size, len(self))) for at in range(0, len(self), size))
+
+    def __iter__(self) -> Iterator[Record]:
+        return (record for span in self.spans(256) for record in self.records(span))
+
+
+def _part(folder: Path, root: Path) -> Part:
+    if (folder / LMDB_FILE).exists():
+        return Database(folder, "" if folder == root else f"{folder.relative_to(root).as_posix()}/")
+    return LabelFile(folder / LABEL_FILE, folder)
+
+
+def open_place(place: Path) -> Dataset:
+    """A label file, a set's folder, or else all the sets below a folder."""
+    if place.is_file():
+        return Dataset([LabelFile(place, place.parent)])
+    is_set = (place / LMDB_FILE).exists() or (place / LABEL_FILE).exists()
+    return Dataset([_part(folder, place) for folder in ([place] if is_set else find_sets(place))])
+
+
+def open_configured(section: DatasetSection) -> Dataset:
+    root = Path(section.data_dir)
+    if section.name == "SimpleDataSet":
+        files = [LabelFile(Path(f), root, section.delimiter) for f in section.label_file_list]
+        return Dataset(files, section.ratio_list)
+    if not root.is_dir():
+        raise InputError(f"no data folder {root}")
+    databases = [_part(folder, root) for folder in folders_holding(root, LMDB_FILE)]
+    if not databases:
+        raise InputError(f"no LMDB ({LMDB_FILE}) at or below {root}")
+    return Dataset(databases, section.ratio_list)

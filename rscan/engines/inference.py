@@ -1,0 +1,86 @@
+"""Paddle Inference, on an exported model."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from paddle import inference
+
+from rscan import runtime
+from rscan.engines import Engine, check_precision
+from rscan.exported import Export
+from tipc_common.errors import InputError
+
+GPU_POOL_MB = 500
+PRECISIONS = {"cpu": "fp32", "gpu": "fp32 tf32 fp16"}
+
+
+class InferenceEngine(Engine):
+    def __init__(
+        self,
+        export: Export,
+        on_gpu: bool,
+        precision: str = "fp32",
+        threads: int | None = None,
+        onednn: bool = True,
+        tensorrt_batch: int = 0,
+    ) -> None:
+        """`tensorrt_batch` turns TensorRT on, for batches up to that size."""
+        if precision == "int8":
+            raise InputError("int8 runs on ONNX Runtime: add --use_onnx=True")
+        check_precision(precision, "Paddle Inference", on_gpu, PRECISIONS)
+        self.spec = export.spec
+        program, weights = export.program(), export.file("inference.pdiparams")
+        half = precision == "fp16"
+        mode = inference.PrecisionType.Half if half else inference.PrecisionType.Float32
+        if tensorrt_batch:
+            if not on_gpu or not any(inference.get_trt_compile_version()):
+                raise InputError("TensorRT needs a GPU and a Paddle that was built with it")
+            if program.suffix == ".json":
+                program, weights = self._converted(program, tensorrt_batch, half)
+        config = inference.Config(str(program), str(weights))
+        config.disable_glog_info()
+        config.set_cpu_math_library_num_threads(runtime.cpu_threads(threads))
+        if on_gpu:
+            plain = inference.PrecisionType.Float32 if tensorrt_batch else mode
+            config.enable_use_gpu(GPU_POOL_MB, runtime.card(), plain)
+        else:
+            config.disable_gpu()
+        if onednn and not on_gpu:
+            config.enable_mkldnn()
+        elif config.mkldnn_enabled():  # Paddle 3 turns it on by itself
+            config.disable_mkldnn()
+        if tensorrt_batch and program.suffix == ".pdmodel":
+            config.enable_tensorrt_engine(
+                max_batch_size=tensorrt_batch, min_subgraph_size=15, precision_mode=mode
+            )
+            least, most = self._shapes(1), self._shapes(tensorrt_batch)
+            config.set_trt_dynamic_shape_info(least, most, most)
+        self.predictor = inference.create_predictor(config)
+        name = "paddle" + "+tensorrt" * bool(tensorrt_batch) + "+onednn" * config.mkldnn_enabled()
+        self.runtime = runtime.describe(name, on_gpu, precision, threads)
+
+    def _shapes(self, batch: int) -> dict[str, list[int]]:
+        spec = self.spec
+        image = [batch, spec.image_channels, spec.height, spec.max_width]
+        return {"image": image, "valid_ratio": [batch]}
+
+    def _converted(self, program: Path, batch: int, half: bool) -> tuple[Path, Path]:
+        """Paddle 3 applies TensorRT to the saved program, not when a predictor starts."""
+        from paddle.tensorrt.export import Input, PrecisionMode, TensorRTConfig, convert
+
+        least, most = self._shapes(1), self._shapes(batch)
+        inputs = [Input(tuple(least[n]), tuple(most[n]), tuple(most[n]), name=n) for n in most]
+        config = TensorRTConfig(inputs, precision_mode=PrecisionMode["FP16" if half else "FP32"])
+        self._scratch = tempfile.TemporaryDirectory()
+        prefix = Path(self._scratch.name, "tensorrt")
+        config.save_model_dir = str(prefix)
+        convert(str(program.with_suffix("")), config)
+        return prefix.with_suffix(".json"), prefix.with_suffix(".pdiparams")
+
+    def run(self, images: np.ndarray, valid_ratio: np.ndarray) -> np.ndarray:
+        self.predictor.get_input_handle("image").copy_from_cpu(images)
+        self.predictor.get_input_handle("valid_ratio").copy_from_cpu(valid_ratio)
+        self.predictor.run()
+        output = self.predictor.get_output_handle(self.predictor.get_output_names()[0])
+        return np.asarray(output.copy_to_cpu(), np.float32)

@@ -1,0 +1,1 @@
+"""Training. Call `rscan.runtime.start_paddle` before importing the modules that use Paddle."""

@@ -1,0 +1,231 @@
+"""The training loop. Data order, augmentation and dropout follow from the seed and the step."""
+
+import logging
+import signal
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from threading import Event
+
+import numpy as np
+import paddle
+
+from rscan import console, runtime
+from rscan.checkpoint import CHARSET_LAYERS, Checkpoint, file_of, load_checkpoint
+from rscan.config import Config
+from rscan.data.batches import Batch, TrainingBatches
+from rscan.data.sets import Dataset
+from rscan.engines.eager import EagerEngine
+from rscan.evaluate import evaluate
+from rscan.model.network import RobustScanner
+from rscan.ranks import Ranks
+from rscan.results import Results
+from rscan.training.journal import Journal
+from rscan.training.optimiser import Optimiser
+from rscan.training.schedule import learning_rate
+from rscan.training.state import Progress, load_moments, load_progress, save_state
+from tipc_common.errors import InputError, RunError
+
+log = logging.getLogger(__name__)
+
+MOST_UNUSABLE_SHARE = 0.01
+
+
+@contextmanager
+def _stop_requests() -> Iterator[Event]:
+    """SIGTERM and Ctrl-C wait for the step to end, so that what is saved is consistent."""
+    asked = Event()
+    before = {n: signal.signal(n, lambda *_: asked.set()) for n in (signal.SIGTERM, signal.SIGINT)}
+    try:
+        yield asked
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+class Trainer:
+    def __init__(
+        self,
+        config: Config,
+        batches: TrainingBatches,
+        held_out: Dataset | None,
+        ranks: Ranks,
+        on_gpu: bool,
+        results: Results | None,
+    ) -> None:
+        settings = config.settings
+        assert settings.Optimizer
+        self.config, self.batches, self.held_out = config, batches, held_out
+        self.general, self.schedule = settings.Global, settings.Optimizer.lr
+        self.ranks, self.on_gpu = ranks, on_gpu
+        self.folder = Path(self.general.save_model_dir)
+        self.indicator = settings.Metric.main_indicator
+        self.journal = Journal(config, results)
+        paddle.seed(self.general.seed)
+        kaiming = settings.Architecture.Backbone.init_type is not None
+        self.network = RobustScanner(config.spec, kaiming)
+        self.optimiser = Optimiser(self.network, settings.Optimizer, self.general, ranks, on_gpu)
+        self.progress = Progress(per_epoch=batches.per_epoch, loss_scale=self.general.scale_loss)
+        self.best_on_disk = -1.0
+        if self.general.checkpoints:
+            self._resume(self.general.checkpoints)
+        elif self.general.pretrained_model:
+            self.network.load(
+                load_checkpoint(self.general.pretrained_model), self.general.new_charset
+            )
+            log.info("load pretrain successful from %s", self.general.pretrained_model)
+            if self.general.new_charset:
+                log.info("new charset: %s start untrained", " and ".join(CHARSET_LAYERS))
+        else:
+            log.info("train from scratch")
+
+    def _resume(self, prefix: str) -> None:
+        saved = load_checkpoint(prefix)
+        self.network.load(saved)
+        names = {name: parameter.name for name, parameter in self.optimiser.learnable.items()}
+        self.optimiser.resume(load_moments(saved, names))
+        progress, per_epoch = load_progress(prefix), self.batches.per_epoch
+        if progress.batch and progress.per_epoch != per_epoch:
+            log.warning("the data or the batch size changed; epoch %d restarts", progress.epoch + 1)
+            progress.batch = progress.unusable = 0
+        self.progress = replace(
+            progress,
+            per_epoch=per_epoch,
+            loss_scale=progress.loss_scale or self.general.scale_loss,
+            best={} if progress.provisional else progress.best,
+            provisional=False,
+        )
+        # The run that is resumed may have gone on to a better score.
+        if file_of(self.folder / "best_accuracy", ".states").exists():
+            kept = load_progress(self.folder / "best_accuracy")
+            self.best_on_disk = -1.0 if kept.provisional else kept.best.get(self.indicator, -1.0)
+        log.info("resume from %s, after step %d", prefix, progress.global_step)
+
+    @property
+    def _position(self) -> int:
+        return self.progress.epoch * self.batches.per_epoch + self.progress.batch
+
+    def _rate(self) -> float:
+        per_epoch, epochs = self.batches.per_epoch, self.general.epoch_num
+        return learning_rate(self.schedule, self._position, per_epoch, epochs)
+
+    def _remaining_batches(self) -> Iterator[Batch]:
+        for epoch in range(self.progress.epoch, self.general.epoch_num):
+            yield from self.batches.epoch(epoch, self.progress.batch)
+
+    def train(self) -> None:
+        general, progress = self.general, self.progress
+        if general.use_amp and not self.on_gpu:
+            log.info("Paddle has no half precision on the CPU: the loss is scaled, in float32")
+        planned = max(general.epoch_num * self.batches.per_epoch - self._position, 0)
+        steps = planned
+        if general.max_steps:
+            steps = min(planned, max(general.max_steps - progress.global_step, 0))
+        if not steps:
+            log.info("the checkpoint has already reached the end of this training")
+            self._save("latest")
+        batches = console.progress(self._remaining_batches(), steps, "training")
+        try:
+            with _stop_requests() as stop:
+                for left in reversed(range(steps)):
+                    began = time.perf_counter()
+                    self._advance(next(batches), began, left, stop)
+        finally:
+            batches.close()
+            self.journal.write_curve()
+        if self.held_out and not progress.best and steps == planned:
+            progress.provisional = True
+            self._evaluate(progress.epoch)
+        self._summarise()
+
+    def _advance(self, batch: Batch, began: float, steps_left: int, stop: Event) -> None:
+        general, progress, journal = self.general, self.progress, self.journal
+        epoch, step, rate = progress.epoch + 1, progress.global_step + 1, self._rate()
+        entropy = np.random.SeedSequence([general.seed, step, self.ranks.rank])
+        paddle.seed(int(entropy.generate_state(1)[0]))
+        journal.note_batch(step, batch)
+        on_gradients = None if journal.curve else journal.note_gradients
+        outcome = self.optimiser.step(batch, rate, progress, stop.is_set(), on_gradients)
+        journal.note_step(
+            (step, rate, outcome.loss, outcome.grad_norm), batch, outcome.logits, began
+        )
+        self._count_unusable(batch, outcome.unusable)
+
+        progress.global_step, progress.batch = step, progress.batch + 1
+        epoch_over = progress.batch == progress.per_epoch
+        if step % general.print_batch_step == 0 or epoch_over or not steps_left:
+            journal.log_line(epoch, steps_left)
+        if epoch_over:
+            if progress.unusable:
+                log.warning("epoch %d skipped %d unusable samples", epoch, progress.unusable)
+            progress.epoch, progress.batch, progress.unusable = epoch, 0, 0
+        first, every = general.eval_batch_step
+        if self.held_out and step > first and (step - first) % every == 0:
+            self._evaluate(epoch)
+        # Before `latest`, so that a run resumed from it finds this one written.
+        if epoch_over and epoch % general.save_epoch_step == 0:
+            self._save(f"iter_epoch_{epoch}")
+        if epoch_over or outcome.stop or not steps_left or step % general.save_batch_step == 0:
+            self._save("latest")
+        if outcome.stop and steps_left:
+            raise RunError(
+                f"stopped by a signal after step {step}. "
+                f"To go on, add -o Global.checkpoints={self.folder / 'latest'}"
+            )
+
+    def _count_unusable(self, batch: Batch, on_all_ranks: int) -> None:
+        for message in batch.unusable:
+            log.warning("skipped %s", message)
+        self.progress.unusable += on_all_ranks
+        self.journal.skipped += on_all_ranks
+        if self.progress.unusable > MOST_UNUSABLE_SHARE * self.batches.samples:
+            raise InputError(
+                f"over {MOST_UNUSABLE_SHARE:.0%} of the {self.batches.samples} training samples "
+                f"are unusable{''.join(f', such as {message}' for message in batch.unusable[:1])}. "
+                f"`rscan data check -c {self.config.path}` lists them"
+            )
+
+    def _evaluate(self, epoch: int) -> None:
+        assert self.held_out
+        size = self.config.data("Eval").loader.batch_size_per_card
+        engine = EagerEngine(self.network, self.on_gpu)
+        metrics = evaluate(engine, self.held_out, self.config.comparison, size, self.ranks).metrics
+        log.info(
+            "cur metric, %s", _listed({k: metrics[k] for k in ("acc", "norm_edit_dis", "fps")})
+        )
+        if metrics[self.indicator] >= self.progress.best.get(self.indicator, 0):
+            scores = {name: metrics[name] for name in ("acc", "norm_edit_dis")}
+            self.progress.best = scores | {"best_epoch": epoch}
+            if metrics[self.indicator] >= self.best_on_disk:
+                self._save("best_accuracy")
+        log.info("best metric, %s", _listed(self.progress.best))
+
+    def _save(self, name: str) -> None:
+        if not self.ranks.writes:
+            return
+        names = {key: tensor.name for key, tensor in self.network.state_dict().items()}
+        path = file_of(self.folder / name, ".pdparams")
+        saved = Checkpoint(path, self.network.weights(), self.config.spec, names)
+        save_state(saved, self.optimiser.moments(), self.progress, self._rate())
+        log.info("save model in %s", self.folder / name)
+
+    def _summarise(self) -> None:
+        journal = self.journal
+        if journal.results:
+            journal.note_arrays("state", self.network.weights())
+            moments = self.optimiser.moments()
+            for kind in ("moment1", "moment2"):
+                journal.note_arrays(
+                    kind, {name: moments[name][kind] for name in self.optimiser.trained}
+                )
+        best = {f"best_{k.removeprefix('best_')}": v for k, v in self.progress.best.items()}
+        metrics = {"steps": self.progress.global_step, "skipped": journal.skipped, **best}
+        precision = self.general.amp_dtype if self.optimiser.autocast else "fp32"
+        setting = {"seed": self.general.seed, "ranks": self.ranks.count}
+        journal.write_summary(metrics, runtime.describe("eager", self.on_gpu, precision) | setting)
+
+
+def _listed(metrics: dict[str, float]) -> str:
+    return ", ".join(f"{name}: {value}" for name, value in metrics.items())

@@ -1,0 +1,8 @@
+"""`rscan infer` as a script, for launchers and classic TIPC configs."""
+
+import sys
+
+from rscan.cli import main
+
+if __name__ == "__main__":
+    sys.exit(main(["infer", *sys.argv[1:]]))
