@@ -13,6 +13,7 @@ import numpy as np
 from rscan.spec import ModelSpec
 from tipc_common import atomic
 from tipc_common.errors import InputError, some
+from tipc_common.versioned import parse_versioned
 
 FORMAT = 1
 PARAMETER_NAMES = "StructuredToParameterName@@"
@@ -92,10 +93,8 @@ def load_checkpoint(prefix: str | Path) -> Checkpoint:
 def _recorded_spec(path: Path, rest: bytes) -> ModelSpec | None:
     if not rest:
         return None
+    record = parse_versioned(rest.removeprefix(RECORD_MARK), FORMAT, path)
     try:
-        record = json.loads(rest.removeprefix(RECORD_MARK))
-        if record["format"] > FORMAT:
-            raise InputError(f"{path} has format {record['format']}; upgrade rscan to read it")
         return ModelSpec.from_json(record["spec"])
     except (ValueError, KeyError, TypeError):
         raise InputError(f"{path} is damaged: its model record cannot be read") from None

@@ -1,6 +1,5 @@
 """An export's folder, and the record in which it describes itself."""
 
-import json
 import zlib
 from dataclasses import dataclass
 from importlib import metadata
@@ -9,6 +8,7 @@ from pathlib import Path
 from rscan.spec import ModelSpec
 from tipc_common import atomic
 from tipc_common.errors import InputError
+from tipc_common.versioned import read_versioned
 
 FORMAT = 1
 RECORD = "rscan.json"
@@ -65,10 +65,8 @@ def open_export(place: Path) -> Export:
     path = folder / RECORD
     if not path.is_file():
         raise InputError(f"{folder} has no {RECORD}, so it is not the output of `rscan export`")
+    record = read_versioned(path, FORMAT)
     try:
-        record = json.loads(path.read_bytes())
-        if record["format"] > FORMAT:
-            raise InputError(f"{path} has format {record['format']}; upgrade rscan to read it")
         export = Export(folder, ModelSpec.from_json(record["spec"]), dict(record["files"]))
     except (ValueError, KeyError, TypeError):
         raise InputError(f"{path} is damaged") from None

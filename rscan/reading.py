@@ -92,7 +92,7 @@ def read_set(
     data: Dataset,
     batch_size: int,
     keep: Keep = "texts",
-    share: slice = slice(None),  # noqa: B008
+    share: slice = slice(None),
     workers: int = 1,
     on_batch: Callable[[Batch, list[Reading]], None] | None = None,
 ) -> Readings:

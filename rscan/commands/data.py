@@ -9,9 +9,9 @@ import cv2
 from rscan.config import load_config
 from rscan.console import progress
 from rscan.data.audit import audit, shared_images
+from rscan.data.images import decode_image
 from rscan.data.sets import Dataset, LabelFile, open_configured, open_place
 from rscan.data.store import Sample, write_folder, write_lmdb
-from rscan.data.images import decode_image
 from rscan.data.synth import Renderer
 from rscan.data.synth.fonts import load_faces
 from rscan.data.synth.texts import ALPHANUMERIC, RandomTexts, SignTexts, load_words

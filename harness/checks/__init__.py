@@ -1,0 +1,1 @@
+"""Comparisons, as pure functions from numbers to a verdict."""

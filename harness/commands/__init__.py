@@ -1,0 +1,31 @@
+"""What each command does with its parsed arguments."""
+
+import os
+from argparse import Namespace
+from pathlib import Path
+
+from harness.suite.plan import Request
+from tipc_common.errors import InputError
+
+
+def request_of(arguments: Namespace) -> Request:
+    values = {}
+    for assignment in arguments.set or ():
+        name, equals, values[name] = assignment.partition("=")
+        if not equals:
+            raise InputError(f"--set {assignment}: expected NAME=VALUE")
+    given = {name: value for name, value in vars(arguments).items() if value}
+    values |= {name: given[name] for name in ("train_data", "checkpoint") if name in given}
+    # Steps run in other folders, and reports/latest moves to the new run.
+    if os.sep in given.get("python", ""):
+        given["python"] = str(Path(given["python"]).absolute())
+    if "baseline" in given:
+        given["baseline"] = str(Path(given["baseline"]).resolve())
+    plain = ("mode", "device", "data", "python", "threads", "baseline", "require_extras")
+    return Request(
+        tuple(arguments.suites),
+        str(Path.cwd()),
+        only=tuple(arguments.only or ()),
+        values=values,
+        **{name: given[name] for name in plain if name in given},
+    )

@@ -1,0 +1,32 @@
+"""`provenance.json`: for each golden of a folder, what made it and from which inputs."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from harness.run.hashing import content_hash
+from harness.suite.plan import Step
+from tipc_common.versioned import read_versioned
+
+FORMAT = 1
+FILE = "provenance.json"
+GROUP = "golden"
+
+
+def read_provenance(folder: Path) -> dict[str, Any]:
+    if not (folder / FILE).exists():
+        return {}
+    return dict(read_versioned(folder / FILE, FORMAT).get("files", {}))
+
+
+def input_hashes(step: Step, golden: Path) -> dict[str, str]:
+    """By their paths from the golden's folder, so that the record holds in any checkout."""
+    return {Path(os.path.relpath(p, golden.parent)).as_posix(): content_hash(p) for p in step.reads}
+
+
+def changed_inputs(step: Step, golden: Path, entry: Mapping[str, Any]) -> list[str]:
+    recorded = entry.get("inputs", {})
+    return [
+        name for name, now in input_hashes(step, golden).items() if recorded.get(name, now) != now
+    ]

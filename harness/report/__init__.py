@@ -1,0 +1,1 @@
+"""One table of results, and its renderings."""

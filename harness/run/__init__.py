@@ -1,0 +1,1 @@
+"""Running a plan: processes, devices, scheduling, and the record of the environment."""

@@ -1,0 +1,152 @@
+"""A classic TIPC config: 51 lines whose meaning comes from their position."""
+
+import re
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from tipc_common.errors import InputError
+from tipc_common.text import read_lines
+
+MOST_BYTES = 1 << 20
+LINES = 51
+FILLERS = (1, 14, 22, 23, 26, 27)
+EXTRA_OPTIONS = (13, 25, 51)
+# Keys that give a shift away when they turn up on another line.
+USUAL_KEYS = {
+    2: "model_name", 3: "python", 4: "gpu_list", 5: "Global.use_gpu", 6: "Global.auto_cast",
+    7: "Global.epoch_num", 8: "Global.save_model_dir", 9: "Train.loader.batch_size_per_card",
+    11: "train_model_name", 12: "train_infer_img_dir", 15: "trainer", 16: "norm_train",
+    17: "pact_train", 18: "fpgm_train", 19: "distill_train", 24: "eval",
+    28: "Global.save_inference_dir", 30: "norm_export", 31: "quant_export", 32: "fpgm_export",
+    33: "distill_export", 34: "export1", 35: "export2", 38: "infer_export", 39: "infer_quant",
+    40: "inference", 41: "--use_gpu", 42: "--enable_mkldnn", 43: "--cpu_threads",
+    44: "--rec_batch_num", 45: "--use_tensorrt", 46: "--precision", 48: "--image_dir",
+    49: "--save_log_path", 50: "--benchmark",
+}  # fmt: skip
+# By a pattern for the file's name or its first line.
+OTHER_KINDS = {
+    "post-training quantisation": r"train_ptq_infer|kl_quant_params",
+    "paddle2onnx": r"_paddle2onnx_|paddle2onnx_params",
+    "serving": r"_serving_(python|cpp)_|serving_params",
+    "C++ inference": r"_infer_cpp_|cpp_infer_params",
+    "Paddle Lite": r"_lite_cpp_arm_|=lite_params",
+    "inference-only": r"model_linux_gpu_normal_normal_infer_python_|=infer_params",
+}
+# By a pattern for a line that only this dialect has.
+DIALECTS = {
+    "PaddleClas": r"-o \w+\.\w",
+    "PaddleDetection": r"(infer_mode|--run_mode|TrainReader\.batch_size):",
+    "PaddleSeg": r"(--config:.*deploy\.yaml|--iters:)",
+    "PaddleGAN": r"(total_iters|dataset\.train\.batch_size):",
+    "PaddleVideo": r"(--params_file|--max_iters|-o DATASET)",
+    "PaddleRec": r"runner\.\w+:",
+}
+
+
+class Line(NamedTuple):
+    number: int  # in the file, empty lines included
+    text: str
+
+    @property
+    def key(self) -> str:
+        return self.text.partition(":")[0].strip()
+
+    @property
+    def value(self) -> str:
+        return self.text.partition(":")[2].strip()
+
+    @property
+    def is_filler(self) -> bool:
+        return self.text.startswith(("#", "=")) or ":" not in self.text
+
+
+@dataclass(frozen=True)
+class ClassicFile:
+    path: Path
+    lines: tuple[Line, ...]
+
+    def __getitem__(self, position: int) -> Line:
+        return self.lines[position - 1] if position <= len(self.lines) else Line(position, "")
+
+    def error(self, position: int, problem: str) -> InputError:
+        return InputError(f"{self.path}:{self[position].number}: {problem}")
+
+    def items(self, position: int) -> list[str]:
+        value = self[position].value
+        return [item.strip() for item in value.removesuffix("|").split("|")] if value else []
+
+    def words(self, position: int, text: str) -> list[str]:
+        try:
+            return shlex.split(text.replace("|", " "))
+        except ValueError as error:
+            raise self.error(position, str(error).lower()) from None
+
+    def script(self, position: int, text: str | None = None) -> list[str]:
+        text = self[position].value if text is None else text
+        return [] if text == "null" else self.words(position, text)
+
+    def option(self, position: int, value: str | None = None) -> list[str]:
+        key, value = self[position].key, self[position].value if value is None else value
+        if key == "null" or self[position].is_filler or value in ("null", ""):
+            return []
+        return self.words(position, f"{key}={value}")
+
+    def for_mode(self, position: int, mode: str) -> list[str]:
+        for name, *values in (item.split("=") for item in self.items(position)):
+            if name == mode:
+                return self.option(position, "".join(values[:1]))
+        return []
+
+    def to_static_position(self) -> int | None:
+        for position, line in enumerate(self.lines[:-1], 1):
+            if line.text.strip("=") == "to_static_train_benchmark_params":
+                return position + 1
+        return None
+
+
+def _refuse_other_formats(file: ClassicFile) -> None:
+    if "train_params" not in file[1].text or len(file.lines) < 40:
+        for kind, pattern in OTHER_KINDS.items():
+            if re.search(pattern, f"{file.path.name} {file[1].text}"):
+                raise InputError(
+                    f"{file.path} is TIPC's {kind} config; only train_infer_python ones can run"
+                )
+    for dialect, pattern in DIALECTS.items():
+        for position, line in enumerate(file.lines[:LINES], 1):
+            if position not in EXTRA_OPTIONS and re.match(pattern, line.text):
+                raise file.error(position, f"this is {dialect}'s dialect; only PaddleOCR's can run")
+
+
+def _check_positions(file: ClassicFile) -> None:
+    homes = {key: position for position, key in USUAL_KEYS.items()}
+    for position, line in enumerate(file.lines[:LINES], 1):
+        home = position if position in EXTRA_OPTIONS else homes.get(line.key, position)
+        usual = USUAL_KEYS.get(position, "a banner or ##" if position in FILLERS else "an option")
+        if home != position:
+            cause = "is missing" if home > position else "is extra"
+            raise file.error(
+                position,
+                f"line {position} should be {usual}, but holds {line.key}, which belongs on "
+                f"line {home}: a line at or before this one {cause}",
+            )
+        misplaced_banner = line.text.startswith("==") and position not in (*FILLERS, LINES)
+        if misplaced_banner or (position in FILLERS and not line.is_filler and line.key != "null"):
+            raise file.error(
+                position,
+                f"line {position} should be {usual}, but holds {line.text[:40]!r}: "
+                "a line at or before this one is missing or extra",
+            )
+    if len(file.lines) < LINES - 1:
+        raise InputError(f"{file.path} ends after {len(file.lines)} lines; it needs {LINES}")
+
+
+def read_classic(path: Path) -> ClassicFile:
+    numbered = enumerate(read_lines(path, MOST_BYTES), 1)
+    file = ClassicFile(path, tuple(Line(n, text.strip()) for n, text in numbered if text))
+    if not any(line.text for line in file.lines):
+        raise InputError(f"{path} is empty")
+    _refuse_other_formats(file)
+    _check_positions(file)
+    return file
