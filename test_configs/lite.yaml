@@ -20,11 +20,11 @@ steps:
     stage: eval
     dataset: golden
     run: rscan eval -c {config} --engine eager --layers
-    reads: &inputs [golden/lite/model.pdparams, golden/images, golden/labels.txt, golden/train.txt]
+    reads: &inputs [golden/lite/model.pdparams, golden/images]
     timeout: &limit 5m
     checks:
       - fingerprints: {group: layer, golden: golden/lite/layers.npz}
-      - tensors: {golden: golden/lite/eval_logits.npz}
+      - tensors: {golden: "{logits}"}
       - samples: {golden: "{samples}"}
       - metrics: {golden: golden/lite/metrics.json, names: [acc, norm_edit_dis, samples, unfiltered]}
       - no_worse: {baseline: "{samples}"}
@@ -56,15 +56,15 @@ steps:
     timeout: *limit
   infer:
     stage: infer
-    matrix: {engine: [paddle], device: [cpu, gpu], onednn: ["False", "True"], batch: [1, 6]}
-    exclude: [{device: gpu, onednn: "True"}]
+    matrix: {device: [cpu, gpu], onednn: [False, True], batch: [1, 6]}
+    exclude: [{device: gpu, onednn: True}]
     run: >
       rscan infer --rec_model_dir={export.out} --image_dir=golden/images
       --use_gpu={use_gpu} --enable_mkldnn={onednn} --rec_batch_num={batch}
     timeout: *limit
     checks: &inference
       - tensors: {golden: "{logits}"}
-      - samples: {golden: golden/lite/texts.csv}
+      - samples: {golden: "{samples}"}
   infer-onnx:
     stage: infer
     matrix: {batch: [1, 6]}
@@ -74,3 +74,89 @@ steps:
     requires: [onnxruntime]
     timeout: *limit
     checks: *inference
+  eval-gpu:
+    stage: eval
+    device: gpu
+    run: rscan eval -c {config} --engine eager --layers -o Global.use_gpu=True
+    reads: *inputs
+    timeout: *limit
+    checks:
+      - fingerprints: {group: layer, golden: golden/lite/layers.npz}
+      - tensors: {golden: "{logits}"}
+
+  # The settings that the main config leaves at their other value.
+  eval-variant:
+    stage: eval
+    dataset: golden, other settings
+    run: >
+      rscan eval -c {config} --engine eager --layers
+      -o Architecture.Head.mask=False Global.max_text_length=12 Global.rm_symbol=True
+      Metric.is_filter=False Eval.loader.batch_size_per_card=5
+      Train.dataset.transforms.0.DecodeImage.img_mode=RGB
+      Eval.dataset.transforms.0.DecodeImage.img_mode=RGB
+    reads: *inputs
+    timeout: *limit
+    checks:
+      - fingerprints: {group: layer, golden: golden/lite/variant.npz}
+      - tensors: {golden: golden/lite/variant.npz}
+      - samples: {golden: golden/lite/variant.csv}
+      - metrics: {golden: golden/lite/variant.json, names: [acc, norm_edit_dis]}
+
+  # TIPC's chain: the weights that `train` wrote, through every later stage.
+  eval-trained:
+    stage: eval
+    dataset: golden, after training
+    run: rscan eval -c {config} --engine eager --tensors -o Global.pretrained_model={train.out}/latest
+    timeout: *limit
+    checks:
+      - tensors: {golden: golden/lite/trained_logits.npz, tolerance: trained_logits}
+      - metric: {name: acc, at_least: "{floor}"}
+  export-trained:
+    stage: export
+    run: rscan export -c {config} -o Global.checkpoints={train.out}/latest Global.save_inference_dir={out}
+    timeout: *limit
+  infer-trained:
+    stage: infer
+    run: >
+      rscan infer --rec_model_dir={export-trained.out} --image_dir=golden/images
+      --use_gpu=False --enable_mkldnn=True
+    timeout: *limit
+    checks:
+      - parity: {step: eval-trained}
+
+  # Through an LMDB, and with case and symbols counted.
+  pack:
+    stage: eval
+    run: rscan data pack golden/images {out}/set
+    reads: *inputs
+    timeout: *limit
+  eval-lmdb:
+    stage: eval
+    dataset: golden, exact match
+    run: >
+      rscan eval -c {config} --engine onnx --export {export-onnx.out} --data {pack.out}/set
+      -o Metric.is_filter=False
+    requires: [onnxruntime]
+    timeout: *limit
+    checks:
+      - samples: {golden: golden/lite/lmdb.csv}
+
+  # Random strings, where a decoder cannot lean on context: what RobustScanner was made for.
+  render:
+    stage: eval
+    run: rscan data synth {out}/set --random --count 200 --seed 1 --lmdb
+    timeout: *limit
+  contextless:
+    stage: eval
+    dataset: contextless
+    run: rscan eval -c {config} --engine onnx --export {export-onnx.out} --data {render.out}/set
+    requires: [onnxruntime]
+    timeout: *limit
+    checks:
+      - metric: {name: acc, at_least: "{contextless_floor}"}
+
+  score:
+    stage: eval
+    each_set: true
+    run: rscan eval -c {config} --data {set}
+    timeout: 12h

@@ -36,8 +36,8 @@ Metric: {name: RecMetric, is_filter: true}
 Train:
   dataset:
     name: SimpleDataSet
-    data_dir: golden
-    label_file_list: [golden/train.txt]
+    data_dir: golden/images
+    label_file_list: [golden/images/labels.txt]
     ratio_list: [0.6]
     transforms:
       - DecodeImage: {img_mode: BGR}
@@ -49,8 +49,8 @@ Train:
 Eval:
   dataset:
     name: SimpleDataSet
-    data_dir: golden
-    label_file_list: [golden/labels.txt]
+    data_dir: golden/images
+    label_file_list: [golden/images/labels.txt]
     transforms:
       - DecodeImage: {img_mode: BGR}
       - SARLabelEncode:

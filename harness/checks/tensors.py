@@ -108,13 +108,13 @@ def compare_fingerprints(
         if by_sample:
             errors[[sample in ties for sample in ids]] = 0
         sizes[name] = float(errors.max())
-        if not within(sizes[name], rtol):
+        if rtol is not None and sizes[name] > rtol:
             diverged.append((name, f", worst at {_worst(errors, ids, False)}" if by_sample else ""))
     largest = max(sizes.values())
     detail = {"errors": sizes}
     if not diverged:
-        message = f"{len(sizes)} agree; largest error {against(largest, rtol)}"
-        return Verdict(status_of(True), message, largest, rtol, detail=detail)
+        message = f"{len(sizes)} compared; largest error {against(largest, rtol)}"
+        return Verdict(status_of(within(largest, rtol)), message, largest, rtol, detail=detail)
     first, worst = diverged[0]
     agreeing = list(sizes)[: list(sizes).index(first)]
     message = f"first to diverge: {first}{worst}: {against(sizes[first], rtol)}. "

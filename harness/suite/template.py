@@ -2,14 +2,24 @@
 
 import re
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, TypeVar
 
 from tipc_common.errors import InputError
 
 Lookup = Callable[[str], str | list[str]]
 
+Text = TypeVar("Text", str, list[str])
+
+MOST_LENGTH = 100_000
 _NAME = r"[A-Za-z_][\w.-]*"
 _PLACEHOLDER = re.compile(rf"\{{\{{({_NAME})\}}\}}|\{{({_NAME})\}}")
+
+
+def _bounded(value: Text) -> Text:
+    """Vars that each repeat the one before would grow without end."""
+    if len(value) > MOST_LENGTH:
+        raise InputError(f"a value grows past the limit of {MOST_LENGTH:,} characters or words")
+    return value
 
 
 def fill(text: str, lookup: Lookup) -> str:
@@ -21,7 +31,7 @@ def fill(text: str, lookup: Lookup) -> str:
             raise InputError(f"{match[0]} is a list, so it must be a word of its own")
         return found
 
-    return _PLACEHOLDER.sub(value, text)
+    return _bounded(_PLACEHOLDER.sub(value, text))
 
 
 def fill_words(words: Iterable[str], lookup: Lookup) -> list[str]:
@@ -31,6 +41,7 @@ def fill_words(words: Iterable[str], lookup: Lookup) -> list[str]:
         whole = _PLACEHOLDER.fullmatch(word)
         found = lookup(whole[2]) if whole and whole[2] else fill(word, lookup)
         filled += found if isinstance(found, list) else [found]
+        _bounded(filled)
     return filled
 
 

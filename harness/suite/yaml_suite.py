@@ -35,7 +35,7 @@ class SuitePlanner:
                 f"{self.path} has no {request.mode}; add --mode {' or '.join(self.file.modes)}"
             )
         self.variables = suite_variables(self.file, request, name)
-        self.families = Families()
+        self.families, self._filling = Families(), set[str]()
         self.sets: list[UserSet] = []
         if request.data:
             self.sets = user_sets(request.path(request.data), self.file.sets)
@@ -57,12 +57,22 @@ class SuitePlanner:
                 raise
             raise InputError(f"{self.document.where(keys)}: {error}") from None
 
-    def _variable(self, name: str) -> str | list[str]:
+    def _variable(self, name: str, lookup: Lookup | None = None) -> str | list[str]:
+        """The suite's own vars may hold names too. What the user typed stays as it is."""
         if name not in self.variables:
             if name in self.file.vars or name in self.file.inputs:
                 raise InputError(f"{{{name}}} has no value in {self.request.mode}")
             raise InputError(f"{{{name}}} is not defined. {nearest(name, self.variables)}")
-        return self.variables[name]
+        value = self.variables[name]
+        if name not in self.file.vars or name in self.request.values:
+            return value
+        if name in self._filling:
+            raise InputError(f"{{{name}}} is defined through itself")
+        self._filling.add(name)
+        inner = lookup or self._variable
+        value = fill_words(value, inner) if isinstance(value, list) else fill(value, inner)
+        self._filling.remove(name)
+        return value
 
     def suite(self) -> Suite:
         file, mode = self.file, self.request.mode
@@ -130,7 +140,7 @@ class SuitePlanner:
             if wanted in own:
                 return own[wanted]
             if not wanted.endswith(".out"):
-                return self._variable(wanted)
+                return self._variable(wanted, lookup)
             other = self.families.one(wanted.removesuffix(".out"), labels)
             needs.append(other.name)
             return str(results_folder(self.run, other.key))

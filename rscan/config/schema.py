@@ -191,7 +191,7 @@ def _with_defaults(transform: Any) -> Any:
 
 
 class DatasetSection(Section):
-    name: Literal["SimpleDataSet", "LMDBDataSet"]
+    name: Literal["SimpleDataSet", "LMDBDataSet", "FolderDataSet"]
     data_dir: FilePath
     label_file_list: Annotated[list[FilePath], BeforeValidator(_listed)] = Field(
         default_factory=list

@@ -182,6 +182,8 @@ def open_configured(section: DatasetSection) -> Dataset:
     if section.name == "SimpleDataSet":
         files = [LabelFile(Path(f), root, section.delimiter) for f in section.label_file_list]
         return Dataset(files, section.ratio_list)
+    if section.name == "FolderDataSet":
+        return Dataset(open_place(root).parts, section.ratio_list)
     if not root.is_dir():
         raise InputError(f"no data folder {root}")
     databases = [_part(folder, root) for folder in folders_holding(root, LMDB_FILE)]

@@ -1,0 +1,118 @@
+"""Thin sessions. Arguments after `--` go to the program that a session runs."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import nox
+
+nox.options.default_venv_backend = "uv|virtualenv"
+nox.options.reuse_venv = "yes"
+nox.options.sessions = ["lint", "tests", "tipc_lite"]
+
+# paddle2onnx has no build for Python 3.13.
+PYTHON = None if sys.version_info < (3, 13) else "3.12"
+PADDLES = {"2.6.2": "1.3.1", "3.2.2": "2.1.0", "3.3.1": "2.1.0"}  # with their paddle2onnx
+WHOLE = ("--mode", "whole_train_whole_infer")
+
+
+def install(session: nox.Session, *requirements: str) -> None:
+    # Without bytecode, each step would spend seconds more on importing Paddle.
+    session.install(*requirements, env={"UV_COMPILE_BYTECODE": "1"})
+
+
+def uninstall(session: nox.Session, *names: str) -> None:
+    uv = session.venv_backend == "uv"
+    command = ("uv", "pip", "uninstall") if uv else ("pip", "uninstall", "--yes")
+    session.run_install(*command, *names, external=True, silent=True)
+
+
+def tipc(session: nox.Session, *arguments: str, extras: str = "") -> None:
+    gpu = "--device gpu" in " ".join(session.posargs).replace("=", " ")
+    build, other = ("gpu", "paddlepaddle") if gpu else ("cpu", "paddlepaddle-gpu")
+    # Both builds own the folder `paddle`, so the other one must go first.
+    if any(Path(session.virtualenv.location).glob(f"lib/*/*/{other.replace('-', '_')}-*")):
+        uninstall(session, other)
+    install(session, "-e", f".[{build},onnx{extras}]")
+    session.run("tipc-harness", "run", *arguments, "--require-extras", *session.posargs)
+
+
+@nox.session(python=PYTHON)
+def tipc_lite(session: nox.Session) -> None:
+    """Train, evaluate, export and infer, and compare with the goldens."""
+    tipc(session, "lite")
+
+
+@nox.session(python=PYTHON)
+def tipc_nightly(session: nox.Session) -> None:
+    """Learn a small task from scratch, and take the full-size model through every stage."""
+    tipc(session, "nightly", *WHOLE)
+
+
+@nox.session(python=PYTHON)
+def tipc_full(session: nox.Session) -> None:
+    """The published recipe: -- --train-data DIR --data DIR"""
+    tipc(session, "full", *WHOLE)
+
+
+@nox.session(python=PYTHON)
+def align(session: nox.Session) -> None:
+    """Hold Paddle and every engine against the PyTorch reference."""
+    tipc(session, "align", extras=",reference")
+
+
+@nox.session(python=PYTHON)
+def tests(session: nox.Session) -> None:
+    install(session, "-e", ".[cpu,onnx,test]")
+    session.run("pytest", "--numprocesses=auto", "--dist=loadfile", *session.posargs)
+
+
+@nox.session(python=PYTHON)
+def lint(session: nox.Session) -> None:
+    install(session, "-e", ".", "mypy", "nox", "ruff", "types-psutil", "types-PyYAML")
+    session.run("ruff", "check", ".")
+    session.run("ruff", "format", "--check", ".")
+    session.run("mypy")
+
+
+@nox.session(python=PYTHON)
+def faults(session: nox.Session) -> None:
+    """Plant faults one at a time, and tabulate which check catches each."""
+    install(session, "-e", ".[cpu,onnx]")
+    session.run("python", "-m", "proofs.faults", *session.posargs)
+
+
+@nox.session(python=PYTHON)
+@nox.parametrize("paddle", list(PADDLES), ids=list(PADDLES))
+def compat(session: nox.Session, paddle: str) -> None:
+    """The same goldens under each Paddle, thread count and MKL setting."""
+    pins = f"paddlepaddle=={paddle}", f"paddle2onnx=={PADDLES[paddle]}"
+    install(session, "-e", ".[cpu,onnx]", *pins)
+    newest = paddle == list(PADDLES)[-1]
+    session.run("python", "-m", "proofs.compat", *["--repeats=10"] * newest, *session.posargs)
+
+
+@nox.session(python=PYTHON)
+def bench(session: nox.Session) -> None:
+    """Measure speed beside a PaddleOCR checkout: -- --peer DIR"""
+    peer = "albumentations", "pyclipper", "requests", "scikit-image", "shapely", "six", "tqdm"
+    install(session, "-e", ".[cpu,onnx]", *peer)
+    session.run("python", "-m", "proofs.bench", *session.posargs)
+
+
+@nox.session(python=PYTHON, reuse_venv=False)
+def package(session: nox.Session) -> None:
+    """Install from the git URL and run lite; then read images from the wheel without Paddle."""
+    checkout = Path.cwd()
+    install(session, "build", f"rscan[cpu,onnx] @ git+{checkout.as_uri()}")
+    with tempfile.TemporaryDirectory() as empty, session.chdir(empty):
+        session.run("tipc-harness", "run", "lite", "--require-extras", "--out", "run")
+        session.run("python", "-m", "build", "--wheel", "--outdir", ".", checkout, silent=True)
+        uninstall(session, "rscan", "paddlepaddle")
+        install(session, f"{next(Path(empty).glob('*.whl'))}[onnx]")
+        session.run("python", "-c", "import paddle", success_codes=[1], silent=True)
+        export, images = "run/steps/lite/export-onnx", checkout / "golden/images"
+        flags = f"--rec_model_dir={export}", f"--image_dir={images}", "--use_onnx=True"
+        printed = str(session.run("rscan", "infer", *flags, silent=True))
+        if ":('PARKING'," not in printed:
+            session.error(f"the wheel did not read the images:\n{printed}")
