@@ -6,7 +6,7 @@ import numpy as np
 from rscan.config.schema import AugmentSection
 
 
-def _warped(image: np.ndarray, reach: float, random: np.random.Generator) -> np.ndarray:
+def _warped(image: np.ndarray, reach: float, random: np.random.RandomState) -> np.ndarray:
     height, width = image.shape[:2]
     corners = np.array([[0, 0], [width, 0], [width, height], [0, height]], np.float32)
     moved = corners + random.uniform(-reach, reach, (4, 2)).astype(np.float32) * min(height, width)
@@ -14,7 +14,7 @@ def _warped(image: np.ndarray, reach: float, random: np.random.Generator) -> np.
     return cv2.warpPerspective(image, view, (width, height), borderMode=cv2.BORDER_REPLICATE)
 
 
-def augment(image: np.ndarray, odds: AugmentSection, random: np.random.Generator) -> np.ndarray:
+def augment(image: np.ndarray, odds: AugmentSection, random: np.random.RandomState) -> np.ndarray:
     height = len(image)
     if random.random() < odds.tia_prob:
         image = _warped(image, 0.15, random)
@@ -29,7 +29,7 @@ def augment(image: np.ndarray, odds: AugmentSection, random: np.random.Generator
     if random.random() < odds.hsv_aug_prob:
         pixels *= random.uniform(0.7, 1.3) * random.uniform(0.9, 1.1, 3)
     if random.random() < odds.noise_prob:
-        pixels += random.standard_normal(pixels.shape, np.float32) * random.uniform(1, 10)
+        pixels += random.standard_normal(pixels.shape) * random.uniform(1, 10)
     if random.random() < odds.reverse_prob:
         pixels = 255 - pixels
     return np.asarray(pixels.clip(0, 255).round(), np.uint8)

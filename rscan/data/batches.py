@@ -60,6 +60,11 @@ def load_batch(
     return Batch(kept, *stack(resized, spec), unusable)
 
 
+def _random(*entropy: int) -> np.random.RandomState:
+    """RandomState draws the same values under every NumPy, which Generator does not promise."""
+    return np.random.RandomState(np.random.PCG64(entropy))
+
+
 class TrainingBatches:
     """Any batch of any epoch can be made directly, so a resumed run skips nothing by reading it."""
 
@@ -82,7 +87,7 @@ class TrainingBatches:
         self.per_epoch = whole + bool(rest and not self.loader.drop_last)
 
     def order(self, epoch: int) -> np.ndarray:
-        random = np.random.default_rng([self.seed, epoch])
+        random = _random(self.seed, epoch)
         order = np.arange(len(self.data), dtype=np.uint32)
         if self.samples < len(order):
             parts = np.split(order, self.data.starts[1:-1])
@@ -109,9 +114,7 @@ class TrainingBatches:
             targets.append(charset.encode(record.label or "", self.spec.max_length))
             if self.odds is None:
                 return image
-            return augment(
-                image, self.odds, np.random.default_rng([self.seed, epoch, 1, indices[slot]])
-            )
+            return augment(image, self.odds, _random(self.seed, epoch, 1, indices[slot]))
 
         batch = load_batch(self.data.records(indices), self.spec, picture)
         if targets:

@@ -141,7 +141,9 @@ class Decoder(nn.Layer):
         observe("hybrid_attention", hybrid_weights)
         observe("position_attention", position_weights)
         observe("gate", gate)
-        return affine(self.prediction, fused)
+        logits = affine(self.prediction, fused)
+        observe("classifier", logits)
+        return logits
 
 
 class Head(nn.Layer):
