@@ -1,0 +1,89 @@
+"""Models of every shape: decoding, masking, export, and the second implementation."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from proofs.seeded import seeded_weights
+from rscan import runtime
+from rscan.checkpoint import save_weights
+from rscan.engines.choose import from_checkpoint, from_export
+from rscan.export import export_model
+from rscan.exported import open_export
+from rscan.spec import ModelSpec
+
+BASE = ModelSpec(
+    "abc d", 7, channels=(4, 4, 6, 8, 8, 10), layers=(1, 2, 1, 1), key_width=6, max_width=64
+)
+SPECS = {
+    "base": BASE,
+    "encoded values, no mask": replace(BASE, encode_value=True, mask=False, hybrid_layers=1),
+    "grey, odd size, last pool": replace(
+        BASE, image_channels=1, height=30, max_width=70, last_stage_pool=True
+    ),
+}
+
+
+def seeded_model(spec):
+    runtime.start_paddle(gpu=False)
+    from rscan.model.network import RobustScanner
+
+    shapes = {name: array.shape for name, array in RobustScanner(spec).weights().items()}
+    save_weights("model", seeded_weights(shapes), spec)
+    shape = (5, spec.image_channels, spec.height, spec.max_width)
+    images = np.random.RandomState(0).uniform(-1, 1, shape).astype(np.float32)
+    return (
+        from_checkpoint("eager", "model", spec, gpu=False),
+        images,
+        np.float32([1, 0.3, 0.5, 0.8, 0.62]),
+    )
+
+
+@pytest.mark.parametrize("spec", SPECS.values(), ids=SPECS)
+def test_every_engine_agrees_whatever_the_neighbours(spec, tmp_path):
+    eager, images, ratios = seeded_model(spec)
+    expected = np.concatenate([eager.run(images[[n]], ratios[[n]]) for n in range(5)])
+    export_model("model", spec, tmp_path, onnx=True)
+    options = [{"onnx": True}, {"onnx": False, "onednn": True}, {"onnx": False, "onednn": False}]
+    for engine in (eager, *(from_export(open_export(tmp_path), gpu=False, **o) for o in options)):
+        np.testing.assert_allclose(engine.run(images, ratios), expected, rtol=0, atol=1e-3)
+
+
+@pytest.mark.parametrize("spec", SPECS.values(), ids=SPECS)
+def test_the_reference_agrees(spec):
+    pytest.importorskip("torch")
+    eager, images, ratios = seeded_model(spec)
+    reference = from_checkpoint("reference", "model", spec, gpu=False, precision="fp64")
+    np.testing.assert_allclose(
+        eager.run(images, ratios), reference.run(images, ratios), rtol=0, atol=1e-3
+    )
+
+
+def test_stepwise_decoding_equals_teacher_forcing():
+    eager, images, ratios = seeded_model(BASE)
+    import paddle
+
+    logits, charset = eager.run(images, ratios), BASE.charset
+    targets = np.column_stack([np.full(5, charset.start), logits.argmax(-1)])
+    taught = eager.network.loss(*map(paddle.to_tensor, (images, ratios, targets)))[1].numpy()
+    live = charset.live_steps(logits)
+    assert live.sum() > 5
+    np.testing.assert_allclose(taught[live], logits[live], rtol=0, atol=1e-4)
+
+
+@pytest.mark.parametrize("mask", [True, False])
+def test_the_mask_hides_the_padding_if_asked_to(mask):
+    eager, images, ratios = seeded_model(replace(BASE, mask=mask))
+    gaze = eager.trace(images, ratios)[1]["position_attention"][0].reshape(5, 6, 16)
+    assert (gaze[2, :, 8:].sum() == 0) == mask
+    assert gaze[2, :, 7].sum() > 0
+
+
+def test_decoding_stops_when_the_batch_has_ended():
+    eager, images, ratios = seeded_model(BASE)
+    bias = eager.network.head.decoder.prediction.bias
+    bias.set_value(np.eye(BASE.charset.classes, dtype=np.float32)[BASE.charset.end] * 1000)
+    logits, layers = eager.trace(images, ratios)
+    assert len(layers["fusion"]) == 1
+    assert not logits[:, 1:].any()

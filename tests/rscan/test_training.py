@@ -1,0 +1,200 @@
+import os
+import pickle
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import IMAGES, read_csv, read_json
+
+from rscan.checkpoint import load_checkpoint
+from rscan.cli import main
+from rscan.config.schema import RateSection
+from rscan.training.schedule import learning_rate
+
+FILES = [
+    f"{name}.{kind}"
+    for name in ("latest", "best_accuracy")
+    for kind in ("pdparams", "pdopt", "states")
+]
+
+
+def contents(folder):
+    return {name: Path(folder, name).read_bytes() for name in FILES}
+
+
+def differing(one, other):
+    return [name for name in FILES if contents(one)[name] != contents(other)[name]]
+
+
+@pytest.fixture(scope="module")
+def unbroken(digits, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("unbroken")
+    assert (
+        main(
+            [
+                "train",
+                "-c",
+                str(digits),
+                "--results",
+                str(folder),
+                "-o",
+                f"Global.save_model_dir={folder}",
+            ]
+        )
+        == 0
+    )
+    return folder
+
+
+@pytest.fixture
+def train(rscan, digits):
+    return lambda *options, code=0: rscan(
+        "train", "-c", digits, "--results=output", "-o", *options, code=code
+    )
+
+
+def test_paddleocr_s_files_and_log_lines(unbroken):
+    assert {*FILES, "iter_epoch_2.pdopt", "config.yml"} <= set(os.listdir(unbroken))  # noqa: PTH208
+    line = r"epoch: \[2/2\], global_step: 6, lr: 0.003000, loss: \d\.\d+, ips: \d"
+    assert re.search(line, (unbroken / "train.log").read_text())
+
+
+def test_the_saved_config_trains_the_same_model(rscan, unbroken):
+    rscan("train", "-c", unbroken / "config.yml", "-o", "Global.save_model_dir=output")
+    assert not differing("output", unbroken)
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_one_seed_gives_the_same_bits_with_any_workers(train, unbroken, workers):
+    train(f"Train.loader.num_workers={workers}")
+    assert not differing("output", unbroken)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "Global.seed=1",
+        "Architecture.Head.hybrid_dec_dropout=0.6",
+        "Train.loader.shuffle=False",
+        "Train.dataset.transforms.0.RecAug.noise_prob=1",
+    ],
+)
+def test_each_source_of_randomness_matters(train, unbroken, change):
+    train(change)
+    assert read_csv("output/curve.csv") != read_csv(unbroken / "curve.csv")
+
+
+@pytest.mark.parametrize("stop", ["Global.max_steps=3", "Global.max_steps=7", "Global.epoch_num=1"])
+def test_a_resumed_run_is_the_unbroken_one(train, unbroken, stop):
+    train(stop)
+    before = read_csv("output/curve.csv")
+    train("Global.checkpoints=output/latest")
+    assert before + read_csv("output/curve.csv") == read_csv(unbroken / "curve.csv")
+    assert not differing("output", unbroken)
+
+
+def test_a_resumed_run_keeps_a_better_best_accuracy(train, unbroken):
+    shutil.copytree(unbroken, "output")
+    states = pickle.loads(Path("output/best_accuracy.states").read_bytes())
+    states["rscan"]["best"]["norm_edit_dis"] = 0.99
+    Path("output/best_accuracy.states").write_bytes(pickle.dumps(states))
+    before = contents("output")
+    train("Global.checkpoints=output/iter_epoch_1")
+    assert contents("output") == before
+
+
+def test_a_checkpoint_in_paddleocr_s_form_resumes(train, unbroken):
+    for suffix in (".pdparams", ".pdopt"):
+        Path(f"theirs{suffix}").write_bytes(
+            pickle.dumps(pickle.loads((unbroken / f"iter_epoch_1{suffix}").read_bytes()))
+        )
+    Path("theirs.states").write_bytes(
+        pickle.dumps({"best_model_dict": {"acc": np.float64(0)}, "epoch": 1, "global_step": 5})
+    )
+    train("Global.checkpoints=theirs")
+    assert Path("output/latest.pdparams").read_bytes() == contents(unbroken)["latest.pdparams"]
+
+
+def test_nan_stops_the_run_and_keeps_the_last_good_checkpoint(train):
+    assert "last checkpoint is kept" in train("Optimizer.lr.values=[0.01,1e36]", code=1).err
+    assert pickle.loads(Path("output/latest.states").read_bytes())["global_step"] == 5
+    assert load_checkpoint("output/latest").weights
+
+
+AMP = ("Global.use_amp=True", "Global.use_dynamic_loss_scaling=True")
+
+
+def test_loss_scaling_by_a_power_of_two_changes_no_step(train, unbroken):
+    train(*AMP, "Global.scale_loss=1024.0")
+    assert read_csv("output/curve.csv") == read_csv(unbroken / "curve.csv")
+
+
+def test_an_overflow_skips_the_step_and_halves_the_scale(train):
+    train(*AMP, "Global.scale_loss=1e39", "Global.max_steps=1")
+    assert pickle.loads(Path("output/latest.states").read_bytes())["rscan"]["loss_scale"] == 5e38
+    assert not np.load("output/tensors.npz")["moment1/backbone.conv2.weight"].any()
+
+
+def test_fine_tuning_replaces_just_the_charset_s_layers(train, unbroken):
+    Path("hex.txt").write_text("\n".join("0123456789abcdef"))
+    options = (f"Global.pretrained_model={unbroken}/latest", "Global.character_dict_path=hex.txt")
+    assert "another dictionary" in train(*options, code=2).err
+    assert (
+        "new charset" in train(*options, "Global.new_charset=True", "Optimizer.lr.values=[0,0]").out
+    )
+    before, after = (
+        load_checkpoint(Path(folder, "latest")).weights for folder in (unbroken, "output")
+    )
+    assert after["head.decoder.prediction.bias"].shape == (18,)
+    np.testing.assert_array_equal(after["backbone.conv2.weight"], before["backbone.conv2.weight"])
+
+
+def test_a_batch_larger_than_the_set(train):
+    assert (
+        "larger than the training set" in train("Train.loader.batch_size_per_card=23", code=2).err
+    )
+
+
+def test_unusable_samples_are_skipped_and_listed_up_to_one_percent(train):
+    options = (
+        "Train.dataset.label_file_list=l.txt",
+        f"Train.dataset.data_dir={IMAGES}",
+        "Eval=null",
+    )
+    options += ("Global.epoch_num=1", "Train.loader.batch_size_per_card=50")
+    Path("l.txt").write_text("00.png\t1\n" * 198 + "gone.png\t1\n00.png\t12345\n")
+    printed = train(*options).out
+    assert "skipped l.txt:199" in printed
+    assert "skipped l.txt:200" in printed
+    assert read_json("output/metrics.json")["skipped"] == 2
+    Path("l.txt").write_text("00.png\t1\n" * 197 + "gone.png\t1\n" * 3)
+    assert "over 1%" in train(*options, code=2).err
+
+
+def test_schedules():
+    piecewise = RateSection(name="Piecewise", decay_epochs=[3, 4], values=[3, 2, 1])
+    assert [learning_rate(piecewise, step, 10, 5) for step in (0, 29, 30, 39, 40)] == [
+        3,
+        3,
+        2,
+        2,
+        1,
+    ]
+    cosine = RateSection(name="Cosine", learning_rate=2, warmup_epoch=1)
+    assert [learning_rate(cosine, step, 10, 4) for step in (0, 5, 10, 30)] == pytest.approx(
+        [0, 1, 2, 1]
+    )
+
+
+def test_the_recipe_repeats_and_paddle_reads_its_checkpoint(rscan):
+    pytest.importorskip("torch")
+    from support import LITE
+
+    for name in ("a", "b"):
+        rscan("reference", "recipe", *LITE, "--out", name, "--steps", 2, "--batch", 2)
+    assert Path("a.pdparams").read_bytes() == Path("b.pdparams").read_bytes()
+    assert (
+        "Predicts of" in rscan("predict", IMAGES / "00.png", "-o", "Global.pretrained_model=a").out
+    )
