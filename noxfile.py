@@ -114,5 +114,5 @@ def package(session: nox.Session) -> None:
         export, images = "run/steps/lite/export-onnx", checkout / "golden/images"
         flags = f"--rec_model_dir={export}", f"--image_dir={images}", "--use_onnx=True"
         printed = str(session.run("rscan", "infer", *flags, silent=True))
-        if ":('PARKING'," not in printed:
+        if ":('Market'," not in printed:
             session.error(f"the wheel did not read the images:\n{printed}")

@@ -122,8 +122,10 @@ _add("batching", "model/head.py",
 _add("batching", "engines/inference.py",
     ("one valid ratio for the batch", "copy_from_cpu(valid_ratio)", "copy_from_cpu(valid_ratio * 0 + valid_ratio.max())"),
 )
+_add("export", "model/static.py",
+    ("exported without the mask", "(weights), spec)", "(weights), ModelSpec.from_json(spec.to_json() | {'mask': False}))"),
+)
 _add("export", "export.py",
-    ("exported without the mask", "trained_network(checkpoint, spec)", "trained_network(checkpoint, ModelSpec.from_json(spec.to_json() | {'mask': False}))"),
     ("record has another least width", "write_record(draft, spec)", "write_record(draft, ModelSpec.from_json(spec.to_json() | {'min_width': 32}))"),
 )
 _add("export", "engines/onnx.py",

@@ -1,6 +1,7 @@
 """All that defines a model but its weights. Checkpoints and exports carry a copy."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
@@ -10,6 +11,11 @@ from rscan.charset import DICT90, Charset
 # Batch norm cancels the first kind of bias and softmax the second, so their true gradient is
 # zero. Adam would blow the rounding noise up to full-sized steps that differ between machines.
 INERT_PARAMETER = re.compile(r"backbone\.conv[\d_]+\.bias|.*\.mixer\.2\.bias")
+
+
+def is_wide_kernel(shape: Sequence[int]) -> bool:
+    """Whether Winograd's method pays. Narrower layers spend more on moving tiles than they save."""
+    return tuple(shape[2:]) == (3, 3) and min(shape[:2]) >= 128
 
 
 @dataclass(frozen=True)

@@ -49,7 +49,8 @@ def _samples(a: Run, b: Run) -> Iterator[str]:
             r: "changed" for r, s in enumerate(ours) if s.text != before[r].text and r not in notes
         }
         if notes:
-            test = f"{len(wrong)} newly wrong, {len(right)} newly right, p = {paired_p(len(wrong), len(right)):.2g}"
+            p = paired_p(len(wrong), len(right))
+            test = f"{len(wrong)} newly wrong, {len(right)} newly right, p = {p:.2g}"
             yield f"{now.key}: {len(notes)} of {len(ours)} changed" + f"; {test}" * bool(
                 wrong or right
             )

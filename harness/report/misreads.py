@@ -1,4 +1,4 @@
-"""A step's wrong samples, from its `samples.csv` and, if it has them, `compared.csv` and pictures."""
+"""A step's wrong samples, from `samples.csv` and any `compared.csv` and pictures beside it."""
 
 import base64
 import zipfile

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +14,7 @@ MOST_BYTES = 1 << 20
 LINES = 51
 FILLERS = (1, 14, 22, 23, 26, 27)
 EXTRA_OPTIONS = (13, 25, 51)
+NEAR = 8  # lines; a longer shift shows in the banners
 # Keys that give a shift away when they turn up on another line.
 USUAL_KEYS = {
     2: "model_name", 3: "python", 4: "gpu_list", 5: "Global.use_gpu", 6: "Global.auto_cast",
@@ -119,10 +121,22 @@ def _refuse_other_formats(file: ClassicFile) -> None:
                 raise file.error(position, f"this is {dialect}'s dialect; only PaddleOCR's can run")
 
 
-def _check_positions(file: ClassicFile) -> None:
+def _shifts(file: ClassicFile) -> dict[int, int]:
+    """How far lines are from their usual place. One odd key proves nothing: a shift moves many."""
     homes = {key: position for position, key in USUAL_KEYS.items()}
+    offsets = {
+        position: homes[line.key] - position
+        for position, line in enumerate(file.lines[:LINES], 1)
+        if 0 < abs(homes.get(line.key, position) - position) <= NEAR
+    }
+    uses = Counter(offsets.values())
+    return {at: by for at, by in offsets.items() if uses[by] > 1 or (at >= 49 and abs(by) == 1)}
+
+
+def _check_positions(file: ClassicFile) -> None:
+    shifts = _shifts(file)
     for position, line in enumerate(file.lines[:LINES], 1):
-        home = position if position in EXTRA_OPTIONS else homes.get(line.key, position)
+        home = position + shifts.get(position, 0)
         usual = USUAL_KEYS.get(position, "a banner or ##" if position in FILLERS else "an option")
         if home != position:
             cause = "is missing" if home > position else "is extra"

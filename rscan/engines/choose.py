@@ -2,17 +2,18 @@
 
 import multiprocessing
 import tempfile
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from importlib import metadata
 from pathlib import Path
 
 from rscan import runtime
 from rscan.checkpoint import load_checkpoint
 from rscan.engines import Engine
-from rscan.export import export_model
-from rscan.exported import Export, open_export
+from rscan.export import export_model, export_outline
+from rscan.exported import ONNX_FILES, Export, open_export
 from rscan.spec import ModelSpec
-from tipc_common.errors import InputError
+from tipc_common.errors import InputError, RunError
 
 
 def fastest_engine(gpu: bool | None) -> str:
@@ -40,12 +41,34 @@ def from_checkpoint(
         return EagerEngine(trained_network(checkpoint, spec), on_gpu, precision)
     if precision == "int8":
         raise InputError("int8 needs calibration: export it first, then name that with --export")
-    # A process of its own gives back Paddle's memory before the engine starts.
-    spawn = multiprocessing.get_context("spawn")
-    with tempfile.TemporaryDirectory() as folder:
-        with ProcessPoolExecutor(1, spawn) as child:
-            child.submit(export_model, prefix, spec, Path(folder), name == "onnx").result()
-        return from_export(open_export(Path(folder)), name == "onnx", gpu, precision)
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        if name == "onnx" and not gpu:
+            _in_own_process(export_outline, prefix, spec, folder)
+            return _from_outline(folder / ONNX_FILES["fp32"], prefix, spec, precision)
+        _in_own_process(export_model, prefix, spec, folder, name == "onnx")
+        return from_export(open_export(folder), name == "onnx", gpu, precision)
+
+
+def _in_own_process(work: Callable[..., None], *arguments: object) -> None:
+    """So that Paddle's memory is given back before the engine starts."""
+    try:
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as child:
+            child.submit(work, *arguments).result()
+    except BrokenExecutor:
+        raise RunError("the export for this engine crashed; --engine eager needs none") from None
+
+
+def _from_outline(outline: Path, prefix: str | Path, spec: ModelSpec, precision: str) -> Engine:
+    runtime.require("onnxruntime")
+    import onnx
+
+    from rscan import winograd
+    from rscan.engines.onnx import OnnxEngine
+
+    model = onnx.load(outline)
+    kernels = winograd.rewrite(model, load_checkpoint(prefix).weights.pop)
+    return OnnxEngine(model.SerializeToString(), spec, False, precision, kernels=kernels)
 
 
 def from_export(
@@ -63,7 +86,8 @@ def from_export(
         runtime.require("onnxruntime")
         from rscan.engines.onnx import OnnxEngine
 
-        return OnnxEngine(export, gpu, precision, threads)
+        model = export.file(ONNX_FILES.get(precision, ONNX_FILES["fp32"]))
+        return OnnxEngine(model, export.spec, gpu, precision, threads)
     on_gpu = runtime.start_paddle(gpu, threads, tf32=precision == "tf32")
     from rscan.engines.inference import InferenceEngine
 

@@ -1,6 +1,7 @@
 """ResNet31: [N, C, H, W] images to [N, channels, H/8, W/4] features."""
 
 from collections.abc import Callable
+from typing import Literal
 
 import paddle.nn.functional as F
 from paddle import Tensor, nn
@@ -8,6 +9,8 @@ from paddle import Tensor, nn
 from rscan.spec import ModelSpec
 
 Observer = Callable[[str, Tensor], None]
+# `init_type`, or blank for weights about to be loaded: drawing 48 million takes seconds.
+Start = Literal["KaimingNormal", "blank"] | None
 
 
 def unobserved(name: str, value: Tensor) -> None:
@@ -17,18 +20,22 @@ def unobserved(name: str, value: Tensor) -> None:
 class Parts:
     """Makes the backbone's layers, initialised as `init_type` asks."""
 
-    def __init__(self, kaiming: bool) -> None:
-        self.kaiming = kaiming
+    def __init__(self, start: Start) -> None:
+        self.start = start
 
     def conv(self, inputs: int, outputs: int, size: int = 3, bias: bool = False) -> nn.Conv2D:
-        weight = nn.initializer.KaimingNormal() if self.kaiming else None
+        starts = {
+            "KaimingNormal": nn.initializer.KaimingNormal(),
+            "blank": nn.initializer.Constant(),
+        }
+        weight = starts.get(self.start or "")
         bias_attr = None if bias else False
         return nn.Conv2D(
             inputs, outputs, size, padding=size // 2, weight_attr=weight, bias_attr=bias_attr
         )
 
     def norm(self, width: int) -> nn.BatchNorm2D:
-        scale = nn.initializer.Uniform(-1, 1) if self.kaiming else None
+        scale = nn.initializer.Uniform(-1, 1) if self.start == "KaimingNormal" else None
         return nn.BatchNorm2D(width, weight_attr=scale)
 
 
@@ -48,9 +55,9 @@ class Block(nn.Layer):
 
 
 class ResNet31(nn.Layer):
-    def __init__(self, spec: ModelSpec, kaiming: bool) -> None:
+    def __init__(self, spec: ModelSpec, start: Start) -> None:
         super().__init__()
-        parts, widths = Parts(kaiming), spec.channels
+        parts, widths = Parts(start), spec.channels
         self.pools = {2: (2, 2), 3: (2, 2), 4: (2, 1), 5: (2, 2) if spec.last_stage_pool else None}
         self._add_unit("1_1", spec.image_channels, widths[0], parts)
         self._add_unit("1_2", widths[0], widths[1], parts)

@@ -5,18 +5,18 @@ import paddle.nn.functional as F
 from paddle import Tensor, nn
 
 from rscan.checkpoint import Checkpoint, Weights, weights_for
-from rscan.model.backbone import ResNet31, unobserved
+from rscan.model.backbone import ResNet31, Start, unobserved
 from rscan.model.head import Head
 from rscan.spec import ModelSpec
 
 
 class RobustScanner(nn.Layer):
-    def __init__(self, spec: ModelSpec, kaiming: bool = True) -> None:
+    def __init__(self, spec: ModelSpec, start: Start = "blank") -> None:
         super().__init__()
         self.spec = spec
         # Optimiser files are keyed by generated parameter names; these come out as PaddleOCR's.
         with paddle.utils.unique_name.guard():
-            self.backbone = ResNet31(spec, kaiming)
+            self.backbone = ResNet31(spec, start)
             self.head = Head(spec)
 
     def forward(self, image: Tensor, valid_ratio: Tensor) -> Tensor:

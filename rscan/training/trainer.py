@@ -64,8 +64,7 @@ class Trainer:
         self.indicator = settings.Metric.main_indicator
         self.journal = Journal(config, results)
         paddle.seed(self.general.seed)
-        kaiming = settings.Architecture.Backbone.init_type is not None
-        self.network = RobustScanner(config.spec, kaiming)
+        self.network = RobustScanner(config.spec, settings.Architecture.Backbone.init_type)
         self.optimiser = Optimiser(self.network, settings.Optimizer, self.general, ranks, on_gpu)
         self.progress = Progress(per_epoch=batches.per_epoch, loss_scale=self.general.scale_loss)
         self.best_on_disk = -1.0

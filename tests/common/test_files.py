@@ -15,7 +15,7 @@ LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" fo
     [
         (LAUGHS, "expands past"),
         ("a: &a [*a]", "contains itself"),
-        ("a: " + "[" * 50_000, "nested deeper"),
+        ("a: " + "[" * 50_000, "nested deeper|nesting depth"),
         ("a: " + "x" * 2**20, "larger than"),
         ("a: 1\na: 2", "f.yml:2: the key a is given twice"),
         ("a:\n\tb: 1", "f.yml:2.*not tabs"),

@@ -16,11 +16,13 @@ SCORER = f"""
 import csv, zipfile
 count, wrong, labels = int(os.environ.get("COUNT", 60)), int(os.environ["WRONG"]), {AWKWARD}
 with open(out / "samples.csv", "w", newline="", encoding="utf-8") as file:
-    csv.writer(file).writerows([["id", "label", "text", "confidence", "correct"]] + [
-        [n, labels[n % 6], "=x" if n < wrong else labels[n % 6], 0.5, n >= wrong] for n in range(count)])
+    table = csv.writer(file)
+    table.writerow(["id", "label", "text", "confidence", "correct"])
+    for n in range(count):
+        table.writerow([n, labels[n % 6], "=x" if n < wrong else labels[n % 6], 0.5, n >= wrong])
 with zipfile.ZipFile(out / "pictures.zip", "w") as pictures:
     for n in range(min(wrong, 5000)):
-        pictures.writestr(str(n) + ".jpg", open({str(ROOT / "golden/images/55.jpg")!r}, "rb").read())
+        pictures.write({str(ROOT / "golden/images/55.jpg")!r}, str(n) + ".jpg")
 (out / "metrics.json").write_text(json.dumps(dict(acc=1 - wrong / count, samples=count)))
 """
 BROWSER = next(

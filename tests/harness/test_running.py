@@ -114,7 +114,8 @@ def test_a_gpu_step_that_ran_on_the_cpu_fails(harness, monkeypatch):
 
 @two_cores
 def test_independent_steps_run_side_by_side_with_pinned_threads(harness):
-    meet = "assert os.environ['OMP_NUM_THREADS'] == '1'; open('{me}', 'w')\nwhile not (os.path.exists('a') and os.path.exists('b')): time.sleep(0.01)"
+    meet = "assert os.environ['OMP_NUM_THREADS'] == '1'; open('{me}', 'w')\n"
+    meet += "while not (os.path.exists('a') and os.path.exists('b')): time.sleep(0.01)"
     write_suite({"meet": python_step(meet, matrix={"me": ["a", "b"]}, timeout="60s")})
     harness("run", "suite.yaml")
     assert set(statuses().values()) == {"passed"}

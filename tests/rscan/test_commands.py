@@ -15,7 +15,7 @@ from rscan import api
 from rscan.cli import main
 from tipc_common.errors import InputError
 
-PARKING = IMAGES / "02.png"
+MARKET = IMAGES / "51.png"
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +27,7 @@ def export(tmp_path_factory):
 
 
 def scored(rscan, export, lines, *options, code=0):
-    shutil.copy(PARKING, "a.png")
+    shutil.copy(MARKET, "a.png")
     Path("labels.txt").write_text("".join(f"{line}\n" for line in lines))
     chosen = ("--export", export, "--engine", "onnx", "--data", ".", "--results", "out")
     return rscan("eval", *LITE, *options, *chosen, code=code)
@@ -42,7 +42,7 @@ def test_eval_by_default_takes_the_fastest_engine_and_prints_paddleocr_s_lines(r
 
 
 def test_labels_are_scored_as_they_are_and_round_trip(rscan, export):
-    labels = ["Parking!", "PARKING" + "x" * 40, "=1+1", "<script>", "007", "NA", "null", 'é"a,b']
+    labels = ["MARKET!", "Market" + "x" * 40, "=1+1", "<script>", "007", "NA", "null", 'é"a,b']
     scored(rscan, export, [f"a.png\t{label}" for label in labels])
     rows = read_csv("out/samples.csv")
     assert [row["label"] for row in rows] == labels
@@ -56,7 +56,7 @@ def test_corrupt_images_are_named_and_nothing_is_scored(rscan, export):
     for number in range(9):
         Path(f"bad{number}.jpg").write_text("?")
     error = scored(
-        rscan, export, ["a.png\tPARKING", *(f"bad{n}.jpg\tx" for n in range(9))], code=2
+        rscan, export, ["a.png\tMarket", *(f"bad{n}.jpg\tx" for n in range(9))], code=2
     ).err
     assert "9 of 10" in error
     assert all(f"bad{number}.jpg" in error for number in range(9))
@@ -64,26 +64,26 @@ def test_corrupt_images_are_named_and_nothing_is_scored(rscan, export):
 
 
 def test_labels_that_the_filter_would_empty(rscan, export):
-    assert "unfiltered" in scored(rscan, export, ["a.png\tPARKING"] * 24 + ["a.png\t停车"]).out
+    assert "unfiltered" in scored(rscan, export, ["a.png\tMarket"] * 24 + ["a.png\t停车"]).out
     assert read_json("out/metrics.json")["correct"] == 24
     assert "Metric.is_filter" in scored(rscan, export, ["a.png\t停车"] * 3, code=2).err
 
 
 def test_predict_needs_only_an_image_and_can_draw_attention(rscan):
-    printed = rscan("predict", PARKING, "--attention", "drawn").out
-    assert re.search(rf"Predicts of {PARKING}:\('PARKING', (0\.9\d*|1\.0)\)", printed)
-    assert Image.open("drawn/0001-02.png").height > 8 * 70
+    printed = rscan("predict", MARKET, "--attention", "drawn").out
+    assert re.search(rf"Predicts of {MARKET}:\('Market', (0\.9\d*|1\.0)\)", printed)
+    assert Image.open("drawn/0001-51.png").height > 7 * 70
 
 
 def test_predict_with_a_config_writes_paddleocr_s_listing(rscan):
     rscan(
         "predict",
         *LITE,
-        f"Global.infer_img={PARKING}",
+        f"Global.infer_img={MARKET}",
         "Global.save_res_path=a=b/read.txt",
         "Global.max_text_length=25",
     )
-    assert Path("a=b/read.txt").read_text().split("\t")[:2] == [str(PARKING), "PARKING"]
+    assert Path("a=b/read.txt").read_text().split("\t")[:2] == [str(MARKET), "Market"]
 
 
 @pytest.mark.parametrize(
@@ -93,8 +93,8 @@ def test_infer_takes_paddleocr_s_flags(rscan, export, flags):
     agreeing = ["--rec_char_dict_path=./ppocr/utils/dict90.txt", "--rec_image_shape=3,48,48,160"]
     agreeing += ["--use_space_char=False", "--rec_algorithm=RobustScanner", "--cpu_threads=1"]
     agreeing += ["--benchmark=True", "--save_log_path=logs", "--results=out"]
-    rscan("infer", f"--rec_model_dir={export}", f"--image_dir={PARKING}", *agreeing, *flags)
-    assert "('PARKING'," in Path("logs/infer.log").read_text()
+    rscan("infer", f"--rec_model_dir={export}", f"--image_dir={MARKET}", *agreeing, *flags)
+    assert "('Market'," in Path("logs/infer.log").read_text()
     assert np.load("out/tensors.npz")["logits"].shape == (1, 40, 92)
 
 
@@ -113,13 +113,13 @@ def test_infer_takes_paddleocr_s_flags(rscan, export, flags):
 def test_infer_refuses_what_it_cannot_honour(rscan, export, flags, cause):
     assert (
         cause
-        in rscan("infer", f"--rec_model_dir={export}", f"--image_dir={PARKING}", *flags, code=2).err
+        in rscan("infer", f"--rec_model_dir={export}", f"--image_dir={MARKET}", *flags, code=2).err
     )
 
 
 @pytest.mark.skipif(bool(shutil.which("nvidia-smi")), reason="needs a machine without a GPU")
 def test_a_gpu_request_never_runs_on_the_cpu(rscan, export):
-    infer = ("infer", f"--rec_model_dir={export}", f"--image_dir={PARKING}", "--use_gpu=True")
+    infer = ("infer", f"--rec_model_dir={export}", f"--image_dir={MARKET}", "--use_gpu=True")
     for words in (
         infer,
         (*infer, "--use_onnx=True"),
@@ -131,7 +131,7 @@ def test_a_gpu_request_never_runs_on_the_cpu(rscan, export):
 def test_files_of_an_earlier_export_or_damaged_ones_are_not_used(rscan, export):
     shutil.copytree(export, "again")
     rscan("export", *LITE, "Global.save_inference_dir=again")
-    infer = ("infer", "--rec_model_dir=again", f"--image_dir={PARKING}")
+    infer = ("infer", "--rec_model_dir=again", f"--image_dir={MARKET}")
     assert "export again with --onnx" in rscan(*infer, "--use_onnx=True", code=2).err
     Path("again/inference.pdiparams").write_bytes(b"cut")
     assert "damaged" in rscan(*infer, code=2).err
@@ -139,19 +139,17 @@ def test_files_of_an_earlier_export_or_damaged_ones_are_not_used(rscan, export):
 
 def test_onnx_inference_imports_no_paddle(export):
     code = "import sys; sys.modules['paddle'] = None; from rscan.cli import main; sys.exit(main())"
-    flags = ["infer", f"--rec_model_dir={export}", f"--image_dir={PARKING}", "--use_onnx=True"]
-    assert "('PARKING'," in subprocess.check_output([sys.executable, "-c", code, *flags], text=True)
+    flags = ["infer", f"--rec_model_dir={export}", f"--image_dir={MARKET}", "--use_onnx=True"]
+    assert "('Market'," in subprocess.check_output([sys.executable, "-c", code, *flags], text=True)
 
 
 def test_the_python_api(export):
-    pixels = np.asarray(Image.open(PARKING))[..., ::-1]
+    pixels = np.asarray(Image.open(MARKET))[..., ::-1]
     for model in (
         api.load(),
         api.load(export),
         api.load(MODEL, ROOT / "test_configs/rec_lite.yml"),
     ):
-        assert [r.text for r in model.read([PARKING, PARKING.read_bytes(), pixels])] == [
-            "PARKING"
-        ] * 3
+        assert [r.text for r in model.read([MARKET, MARKET.read_bytes(), pixels])] == ["Market"] * 3
     with pytest.raises(InputError, match="BGR uint8"):
         model.read([pixels / 255])

@@ -36,7 +36,8 @@ def entries(content, delimiter="\t"):
         CLEAN.replace("\t", " "),
         CLEAN.replace("\n", "\t\t\n") + "\t\t\n",
         '"d/a 1.png"\t"NO ENTRY"\n"d/b.png"\t"café, 007"\n',
-        '{"filename": "d/a 1.png", "text": "NO ENTRY"}\n{"filename": "d/b.png", "text": "café, 007"}',
+        '{"filename": "d/a 1.png", "text": "NO ENTRY"}\n'
+        '{"filename": "d/b.png", "text": "café, 007"}',
     ],
     ids=lambda _: "",
 )

@@ -38,7 +38,7 @@ def ending(child):
     return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
 
 def step():
-    return load_progress("output/latest").global_step if os.path.exists("output/latest.states") else 0
+    return load_progress("output/latest").global_step if stamp() else 0
 
 def stamp():
     return os.path.exists("output/latest.states") and os.stat("output/latest.states").st_mtime_ns
@@ -140,7 +140,8 @@ sys.exit(main(["train", *sys.argv[1:]]))
 def test_two_ranks_end_equal_and_count_every_sample_once(harness, rscan, digits):
     Path("show.py").write_text(EACH_RANK_SHOWS)
     # Of 15 training samples, the second step leaves rank 1 none; of 22 to evaluate, it gets 8.
-    uneven = "Train.loader.drop_last=False Train.loader.batch_size_per_card=7 Train.dataset.ratio_list=0.69"
+    uneven = "Train.loader.drop_last=False Train.loader.batch_size_per_card=7"
+    uneven += " Train.dataset.ratio_list=0.69"
     evaluate = f"-c {digits} --engine eager --tensors -o Global.checkpoints=output/latest"
     write_suite(
         {
@@ -172,7 +173,8 @@ def test_two_ranks_end_equal_and_count_every_sample_once(harness, rscan, digits)
 def test_two_ranks_on_the_same_samples_take_one_rank_s_steps(harness, digits):
     lines = (digits.parent / "set/labels.txt").read_text().splitlines(keepends=True)
     Path("twice.txt").write_text("".join(line * 2 for line in lines))
-    plain = "Train.loader.shuffle=False Train.dataset.transforms.0={} Architecture.Head.hybrid_dec_dropout=0 Eval=null"
+    plain = "Train.loader.shuffle=False Train.dataset.transforms.0={} Eval=null"
+    plain += " Architecture.Head.hybrid_dec_dropout=0"
     run = f"python {ROOT}/tools/train.py -c {digits} -o {plain} Global.save_model_dir={{out}}"
     two = {
         "ranks": 2,
@@ -187,7 +189,8 @@ def test_two_ranks_on_the_same_samples_take_one_rank_s_steps(harness, digits):
 
 
 def test_a_dead_rank_fails_the_run_before_its_time_limit(digits):
-    run = f"python {ROOT}/tools/train.py -c {digits} -o Global.epoch_num=100000 Global.save_epoch_step=100000"
+    run = f"python {ROOT}/tools/train.py -c {digits} -o Global.epoch_num=100000"
+    run += " Global.save_epoch_step=100000"
     write_suite({"train": {"stage": "train", "ranks": 2, "timeout": "3m", "run": run}})
     process = start("harness", "run", "suite.yaml")
     wait_for(Path("output/latest.states").exists)

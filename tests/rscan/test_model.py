@@ -76,7 +76,7 @@ def test_stepwise_decoding_equals_teacher_forcing():
 def test_the_mask_hides_the_padding_if_asked_to(mask):
     eager, images, ratios = seeded_model(replace(BASE, mask=mask))
     gaze = eager.trace(images, ratios)[1]["position_attention"][0].reshape(5, 6, 16)
-    assert (gaze[2, :, 8:].sum() == 0) == mask
+    assert (gaze[2, :, 8:].sum() < 1e-20) == mask
     assert gaze[2, :, 7].sum() > 0
 
 

@@ -118,7 +118,10 @@ def test_a_checkpoint_in_paddleocr_s_form_resumes(train, unbroken):
 
 
 def test_nan_stops_the_run_and_keeps_the_last_good_checkpoint(train):
-    assert "last checkpoint is kept" in train("Optimizer.lr.values=[0.01,1e36]", code=1).err
+    assert (
+        "last checkpoint is kept"
+        in train("Optimizer.lr.values=[0.01,1e36]", "Eval=null", code=1).err
+    )
     assert pickle.loads(Path("output/latest.states").read_bytes())["global_step"] == 5
     assert load_checkpoint("output/latest").weights
 

@@ -17,7 +17,7 @@ ALPHANUMERIC = string.digits + string.ascii_letters
 
 
 def load_words(paths: Sequence[Path] = ()) -> list[str]:
-    """The words of these lists, or the built-in ones. A word listed twice is drawn twice as often."""
+    """The words of these lists, or the built-in ones. Each listing of a word adds to its odds."""
     return [w for path in paths or [Path(__file__).with_name("words.txt")] for w in _words(path)]
 
 
