@@ -41,7 +41,7 @@ def _mean(suite: Suite, steps: Sequence[StepRecord], margin: float) -> Iterator[
 
 
 def overall(suites: Sequence[Suite], run: Run, interrupted: bool) -> list[StepRecord]:
-    records = []
+    records: list[StepRecord] = []
     for suite in suites:
         if suite.mean_margin is not None and not run.request.only:
             records += _mean(

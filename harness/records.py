@@ -92,7 +92,9 @@ def load_run(place: Path) -> Run:
         raise InputError(f"{place} is not a run's folder: it has no run.json")
     content = read_versioned(path, FORMAT)
     try:
-        asked = {k: tuple(v) if isinstance(v, list) else v for k, v in content["request"].items()}
+        asked: dict[str, Any] = {
+            k: tuple(v) if isinstance(v, list) else v for k, v in content["request"].items()
+        }
         content["request"] = Request(**asked)
         for group in ("steps", "overall"):
             content[group] = [

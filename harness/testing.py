@@ -1,6 +1,5 @@
 """For pytest: hold arrays against a golden file, with the harness's own comparison."""
 
-import io
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,6 +10,7 @@ import numpy as np
 from harness.checks.tensors import check_comparable, compare_tensor
 from harness.checks.verdict import FAILED, Uncheckable
 from tipc_common import atomic
+from tipc_common.arrays import npz_bytes
 
 UPDATE_VARIABLE = "TIPC_UPDATE_GOLDENS"
 
@@ -53,8 +53,6 @@ def assert_matches_golden(
         raise AssertionError(str(reason)) from None
     problems = _problems(given, Path(golden), atol, most_ties)
     if problems and os.environ.get(UPDATE_VARIABLE) == "1":
-        buffer = io.BytesIO()
-        np.savez_compressed(buffer, **given)  # type: ignore[arg-type]
-        atomic.write_bytes(Path(golden), buffer.getvalue())
+        atomic.write_bytes(Path(golden), npz_bytes(given))
     elif problems:
         raise AssertionError(f"{golden}: " + "\n".join(problems))

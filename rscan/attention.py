@@ -16,8 +16,10 @@ def hybrid_share(glimpses: list[np.ndarray], gate: np.ndarray, fusion: np.ndarra
     """The hybrid branch's part of what passes the gate: its size over both branches' sizes."""
     width = len(gate)
     halves = fusion[:width, :width], fusion[width:, :width]
-    hybrid, position = (np.linalg.norm(g @ h * gate) for g, h in zip(glimpses, halves, strict=True))
-    return float(hybrid / max(hybrid + position, 1e-12))
+    hybrid, position = (
+        float(np.linalg.norm(g @ h * gate)) for g, h in zip(glimpses, halves, strict=True)
+    )
+    return hybrid / max(hybrid + position, 1e-12)
 
 
 def draw_attention(

@@ -11,10 +11,18 @@ import cv2
 import numpy as np
 
 from tipc_common import atomic
+from tipc_common.arrays import npz_bytes
 from tipc_common.text import csv_bytes
 
-FILES = ("metrics.json", "runtime.json", "samples.csv", "compared.csv", "curve.csv")
-FILES += ("tensors.npz", "pictures.zip")
+FILES = (
+    "metrics.json",
+    "runtime.json",
+    "samples.csv",
+    "compared.csv",
+    "curve.csv",
+    "tensors.npz",
+    "pictures.zip",
+)
 PICTURE_HEIGHT = 32
 PICTURE_WIDTH = 200
 
@@ -36,9 +44,7 @@ class Results:
         atomic.write_bytes(self.folder / name, csv_bytes(header, rows))
 
     def tensors(self, arrays: Mapping[str, Any]) -> None:
-        buffer = io.BytesIO()
-        np.savez_compressed(buffer, **arrays)
-        atomic.write_bytes(self.folder / "tensors.npz", buffer.getvalue())
+        atomic.write_bytes(self.folder / "tensors.npz", npz_bytes(arrays))
 
     def pictures(self, images: Iterable[tuple[int, np.ndarray]]) -> None:
         """Thumbnails, named by their row of `samples.csv`, counted from 0."""

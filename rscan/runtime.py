@@ -61,18 +61,20 @@ def allow_tf32(allowed: bool) -> None:
         os.environ["NVIDIA_TF32_OVERRIDE"] = "0"
 
 
-def _tune_mkl() -> None:
-    """Paddle's MKL takes slow paths on AMD CPUs unless told otherwise. An empty value opts out."""
+def mkl_value() -> str:
+    """Paddle's MKL takes slow paths on AMD CPUs, unless this is the value of MKL_SETTING."""
     facts = cpu_facts()
     flags = facts.get("flags", "").split()
     if facts.get("vendor_id") == "AuthenticAMD" and "avx2" in flags:
-        os.environ.setdefault(MKL_SETTING, "7" if "avx512f" in flags else "5")
+        return "7" if "avx512f" in flags else "5"
+    return ""
 
 
 def start_paddle(gpu: bool | None, threads: int | None = None, tf32: bool = False) -> bool:
     """Import and set up Paddle, before any module that uses it. Tells whether it is on a GPU."""
     require("paddle")
-    _tune_mkl()
+    if value := mkl_value():
+        os.environ.setdefault(MKL_SETTING, value)  # an empty value opts out
     allow_tf32(tf32)
     os.environ.setdefault("GLOG_minloglevel", "2")
     warnings.filterwarnings("ignore", module=r"paddle\.")

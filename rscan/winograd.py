@@ -14,9 +14,9 @@ from onnx import helper, numpy_helper
 
 # Larger tiles save more arithmetic, but their kernels take more memory and round worse.
 TILE = 2
-FOR_INPUT = np.float32([[1, 0, -1, 0], [0, 1, 1, 0], [0, -1, 1, 0], [0, 1, 0, -1]])
-FOR_KERNEL = np.float32([[1, 0, 0], [0.5, 0.5, 0.5], [0.5, -0.5, 0.5], [0, 0, 1]])
-FOR_OUTPUT = np.float32([[1, 1, 1, 0], [0, 1, -1, -1]])
+FOR_INPUT = np.array([[1, 0, -1, 0], [0, 1, 1, 0], [0, -1, 1, 0], [0, 1, 0, -1]], np.float32)
+FOR_KERNEL = np.array([[1, 0, 0], [0.5, 0.5, 0.5], [0.5, -0.5, 0.5], [0, 0, 1]], np.float32)
+FOR_OUTPUT = np.array([[1, 1, 1, 0], [0, 1, -1, -1]], np.float32)
 PATCH = TILE + 2
 
 

@@ -1,12 +1,10 @@
 """What a run would change in the goldens, and changing it."""
 
-import io
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -20,6 +18,7 @@ from harness.run.environment import comparable
 from harness.suite import check_schema as kinds
 from harness.suite.plan import Step, Suite
 from tipc_common import atomic
+from tipc_common.arrays import npz_bytes
 from tipc_common.bundled import INSTALLED_ROOT
 from tipc_common.errors import InputError, RunError
 
@@ -64,14 +63,12 @@ def _content(checks: Sequence[kinds.Check], folder: Path, record: StepRecord) ->
             (folder / "curve.csv").read_bytes(),
         )
     else:
-        ids, arrays, buffer = list[str](), {}, io.BytesIO()
+        ids, arrays = list[str](), {}
         for check in checks:
             assert isinstance(check, kinds.Tensors | kinds.Fingerprints)
             ids, more = evidence.read_arrays(folder / "tensors.npz", check.arrays)
             arrays |= more
-        named: dict[str, Any] = {"ids": np.array(ids)} if ids else {}
-        np.savez_compressed(buffer, **named, **arrays)
-        content = buffer.getvalue()
+        content = npz_bytes({"ids": np.array(ids), **arrays} if ids else arrays)
     for name, array in arrays.items():
         if not array.size or not np.isfinite(array).all():
             raise Uncheckable(f"{name} is empty, or holds NaN or infinity")

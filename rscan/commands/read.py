@@ -46,7 +46,8 @@ def _write(results: Results | None, readings: Readings, engine: Engine) -> None:
 
 
 def predict(arguments: Namespace) -> None:
-    places, listing, gpu = arguments.images, None, False
+    places, listing = arguments.images, None
+    gpu: bool | None = False
     if arguments.config:
         config = load_config(arguments.config, arguments.opt)
         general = config.settings.Global

@@ -56,7 +56,8 @@ def audit(data: Dataset, records: Iterable[Record], spec: ModelSpec) -> Audit:
         if not record.defect:
             result.findings.extend(_label_findings(record, spec))
     _, first, group = np.unique(result.digests, return_index=True, return_inverse=True)
-    for index in np.flatnonzero((first[group] != np.arange(len(data))) & (result.digests != 0)):
+    repeated = (first[group] != np.arange(len(data))) & (result.digests != 0)
+    for index in np.flatnonzero(repeated).tolist():
         copy, original = data.records([index, first[group[index]]])
         conflict = "" if copy.label == original.label else ", under another label"
         result.findings.append(Finding("duplicate", copy.origin, f"as {original.origin}{conflict}"))

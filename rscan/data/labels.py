@@ -22,7 +22,7 @@ class Entry(NamedTuple):
 
 
 def read_labels(file: Path, delimiter: str = "\t") -> list[Entry]:
-    entries, as_json = [], False
+    entries, as_json = list[Entry](), False
     for number, line in enumerate(read_lines(file, MOST_BYTES), 1):
         if len(line) > MOST_LINE_LENGTH:
             raise InputError(f"{file}:{number}: over the limit of {MOST_LINE_LENGTH:,} characters")

@@ -1,0 +1,49 @@
+name: nightly
+on:
+  schedule:
+    - cron: "17 2 * * *"
+  workflow_dispatch:
+permissions:
+  contents: read
+jobs:
+  cpu:
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    strategy:
+      fail-fast: false
+      matrix:
+        session: [tipc_nightly, align]
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: pip install nox uv
+      - run: nox -s ${{ matrix.session }}
+      - if: always()
+        uses: ./.github/actions/publish-report
+        with:
+          name: ${{ matrix.session }}
+
+  # Set the repository's variables GPU_RUNNER (a self-hosted runner's label), TRAIN_DATA and
+  # TEST_DATA (folders on it). GPUS is the number of cards to train on.
+  gpu:
+    if: vars.GPU_RUNNER != ''
+    runs-on: [self-hosted, "${{ vars.GPU_RUNNER }}"]
+    timeout-minutes: 7000
+    concurrency: gpu-nightly
+    env:
+      TRAIN_DATA: ${{ vars.TRAIN_DATA }}
+      TEST_DATA: ${{ vars.TEST_DATA }}
+      GPUS: ${{ vars.GPUS || 1 }}
+    steps:
+      - uses: actions/checkout@v4
+      - run: python3 -m venv .venv && .venv/bin/pip install nox
+      - run: .venv/bin/nox -s tipc_lite -- --device gpu
+      - run: >
+          .venv/bin/nox -s tipc_full -- --device gpu
+          --train-data "$TRAIN_DATA" --data "$TEST_DATA" --set "gpus=$GPUS"
+      - if: always()
+        uses: ./.github/actions/publish-report
+        with:
+          name: gpu

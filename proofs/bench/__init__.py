@@ -1,0 +1,1 @@
+"""Speed and memory beside a PaddleOCR checkout, as ratios within one run."""
