@@ -121,4 +121,4 @@ steps:
       rscan infer --rec_model_dir={full-export.out} --image_dir={full-render.out}/set/images
       --use_gpu=False --enable_mkldnn=True
     checks:
-      - parity: {step: full-predict, most_ties: 1}
+      - parity: {step: full-predict}

@@ -2,13 +2,13 @@
 # The nightly suite renders the two sets and names their folders.
 Global:
   use_gpu: false
-  epoch_num: 4
+  epoch_num: 2
   log_smooth_window: 50
   print_batch_step: 50
   cal_metric_during_train: true
   save_model_dir: ./output/digits
-  save_epoch_step: 4
-  eval_batch_step: [0, 250]
+  save_epoch_step: 2
+  eval_batch_step: [0, 156]
   character_dict_path: test_configs/digits.txt
   max_text_length: 8
 Optimizer:

@@ -5,6 +5,7 @@ from typing import Literal
 
 import paddle.nn.functional as F
 from paddle import Tensor, nn
+from paddle.utils import unique_name
 
 from rscan.spec import ModelSpec
 
@@ -42,6 +43,10 @@ class Parts:
 class Block(nn.Layer):
     def __init__(self, inputs: int, outputs: int, parts: Parts) -> None:
         super().__init__()
+        if inputs != outputs:
+            # Optimiser files know layers by serial number, and PaddleOCR discards two here.
+            unique_name.generate("conv2d")
+            unique_name.generate("batch_norm2d")
         self.conv1, self.bn1 = parts.conv(inputs, outputs), parts.norm(outputs)
         self.conv2, self.bn2 = parts.conv(outputs, outputs), parts.norm(outputs)
         self.downsample = None

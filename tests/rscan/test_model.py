@@ -87,3 +87,30 @@ def test_decoding_stops_when_the_batch_has_ended():
     logits, layers = eager.trace(images, ratios)
     assert len(layers["fusion"]) == 1
     assert not logits[:, 1:].any()
+
+
+def test_generated_names_are_those_that_paddleocr_resumes_by():
+    runtime.start_paddle(gpu=False)
+    from rscan.model.network import RobustScanner
+
+    state = RobustScanner(
+        ModelSpec(channels=(8, 16, 24, 32, 64, 64), layers=(1, 1, 1, 1))
+    ).state_dict()
+    seen_in_paddleocr = {
+        "backbone.block2.0.downsample.0.weight": "conv2d_5.w_0",
+        "backbone.bn5.bias": "batch_norm2d_19.b_0",
+        "head.encoder.layer.weight": "conv2d_20.w_0",
+        "head.decoder.position_decoder.position_aware_module.rnn.weight_hh_l1": "lstm_cell_3.w_1",
+        "head.decoder.prediction.weight": "linear_1.w_0",
+    }
+    assert {name: state[name].name for name in seen_in_paddleocr} == seen_in_paddleocr
+
+
+def test_winograd_convolutions_agree_at_odd_sizes_too():
+    wide = replace(BASE, channels=(4, 4, 4, 128, 128, 130), height=36, max_width=60)
+    eager, images, ratios = seeded_model(wide)
+    fast = from_checkpoint("onnx", "model", wide, gpu=False)
+    assert {kernel.shape[0] for kernel in fast.kernels.values()} == {16}
+    np.testing.assert_allclose(
+        fast.run(images, ratios), eager.run(images, ratios), rtol=0, atol=1e-3
+    )

@@ -19,7 +19,7 @@ from rscan.spec import ModelSpec
 
 pytestmark = needs_shared
 ORACLE = SHARED / "oracle"
-ENGINES = ["eager", "paddle", "onednn", "onnx"]
+ENGINES = ["eager", "paddle", "onednn", "onnx", "winograd"]
 ENGINES.append(
     pytest.param(
         "reference",
@@ -32,8 +32,8 @@ def exported(prefix, spec, folder):
     export_model(prefix, spec, folder, onnx=True)
 
     def engine(name):
-        if name in ("eager", "reference"):
-            return from_checkpoint(name, prefix, spec, gpu=False)
+        if name in ("eager", "reference", "winograd"):
+            return from_checkpoint(name.replace("winograd", "onnx"), prefix, spec, gpu=False)
         return from_export(open_export(folder), name == "onnx", gpu=False, onednn=name == "onednn")
 
     return engine
