@@ -37,7 +37,8 @@ class StepRecord:
     def of(cls, step: Step, status: str, message: str) -> "StepRecord":
         verdicts = [Verdict(status, message, check=EXIT_CHECK)]
         identity = step.suite, step.name, step.stage, step.device
-        return cls(*identity, verdicts, dict(step.labels), step.dataset, step.published)
+        labels = {"engine": step.engine, **step.labels} if step.engine else dict(step.labels)
+        return cls(*identity, verdicts, labels, step.dataset, step.published)
 
     @property
     def key(self) -> str:

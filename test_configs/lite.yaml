@@ -56,6 +56,7 @@ steps:
     timeout: *limit
   infer:
     stage: infer
+    engine: paddle
     matrix: {device: [cpu, gpu], onednn: [False, True], batch: [1, 6]}
     exclude: [{device: gpu, onednn: True}]
     run: >
@@ -76,6 +77,7 @@ steps:
     checks: *inference
   eval-gpu:
     stage: eval
+    engine: eager
     device: gpu
     run: rscan eval -c {config} --engine eager --layers -o Global.use_gpu=True
     reads: *inputs

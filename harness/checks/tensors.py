@@ -50,7 +50,7 @@ def _sized(name: str, errors: np.ndarray, atol: float | None, worst: str) -> Ver
             status_of(within(error, atol)), f"largest error {against(error, atol)}", error, atol
         )
     count = f"{np.count_nonzero(errors > atol):,} of {errors.size:,} {name} differ"
-    return Verdict(FAILED, f"{count}. Worst at {worst}: {against(error, atol)}", error, atol)
+    return Verdict(FAILED, f"{count}. Worst at {worst}: error {against(error, atol)}", error, atol)
 
 
 def _first_flips(ours: np.ndarray, expected: np.ndarray) -> dict[int, int]:
@@ -117,7 +117,7 @@ def compare_fingerprints(
         return Verdict(status_of(within(largest, rtol)), message, largest, rtol, detail=detail)
     first, worst = diverged[0]
     agreeing = list(sizes)[: list(sizes).index(first)]
-    message = f"first to diverge: {first}{worst}: {against(sizes[first], rtol)}. "
+    message = f"first to diverge: {first}{worst}: error {against(sizes[first], rtol)}. "
     message += (
         f"All before it agree, up to {agreeing[-1]}" if agreeing else "Nothing comes before it"
     )

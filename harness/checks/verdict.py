@@ -34,5 +34,7 @@ def within(error: float, limit: float | None) -> bool:
 def against(error: float, limit: float | None) -> str:
     if limit is None:
         return f"{error:.2g}, and no tolerance is set: give one, or run `tipc-harness tolerances`"
-    times = f", {error / limit:.3g} times" if limit and error > limit else ", against"
+    times = ", against"
+    if limit and error > limit:
+        times = f", which is {float(f'{error / limit:.3g}'):,.10g} times"
     return f"{error:.2g}{times} the limit of {limit:.2g}"

@@ -82,6 +82,7 @@ class Step:
     log_metrics: Mapping[str, str] = field(default_factory=dict)
     reads: tuple[Path, ...] = ()  # the inputs from which its goldens were made
     dataset: str = ""
+    engine: str = ""
     published: float | None = None
     resume_file: str = ""
     resume_argv: tuple[str, ...] = ()

@@ -64,6 +64,7 @@ class StageSection(Section):
     requires: Words = ()
     reads: Words = ()
     dataset: str = ""
+    engine: str = ""
     metrics: dict[str, Annotated[str, AfterValidator(_pattern)]] = Field(default_factory=dict)
     checks: list[CheckEntry] = Field(default_factory=list)
 

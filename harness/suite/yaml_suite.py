@@ -207,6 +207,7 @@ class SuitePlanner:
             log_metrics=section.metrics,
             reads=tuple(dict.fromkeys(reads)),
             dataset=section.dataset or step.dataset,
+            engine=section.engine,
         )
 
     def _resolved(self, labels: Labels, needs: list[str], check: Check) -> Check:

@@ -45,4 +45,4 @@ def export(arguments: Namespace) -> None:
     log.info("inference model is saved to %s", Path(folder, "inference"))
     if results:
         size = sum(Path(folder, name).stat().st_size for name in open_export(Path(folder)).files)
-        results.summary({"bytes": size}, runtime.describe("export", False, arguments.precision))
+        results.summary({"bytes": size}, runtime.describe("", False, arguments.precision))

@@ -38,7 +38,7 @@ def test_drift_names_the_sample_the_step_and_the_size():
     assert compare_tensor("logits", ours, logits(), 0.04, IDS).status == "passed"
     verdict = compare_tensor("logits", ours, logits(), 0.003, IDS)
     assert (verdict.status, verdict.observed) == ("failed", pytest.approx(0.03))
-    assert "s4, step 3: 0.03, 10 times the limit of 0.003" in verdict.message
+    assert "s4, step 3: error 0.03, which is 10 times the limit of 0.003" in verdict.message
 
 
 def test_a_flip_at_a_tie_ends_that_sample_s_comparison():
