@@ -99,7 +99,9 @@ def load_charset(path: str, use_space: bool) -> Charset:
 def _read_dictionary(path: Path) -> str:
     first_line: dict[str, int] = {}
     for number, line in enumerate(read_lines(path, MOST_DICTIONARY_BYTES), 1):
-        entry = line.strip(" \t") or (" " if line == " " else "")
+        entry = line.strip(" \t") or line.strip("\t")
+        if entry.isspace() and len(entry) > 1:
+            raise InputError(f"{path}:{number}: leave one space for a space entry, or else none")
         if entry == '""""' or entry == '","':  # how a spreadsheet saves these two
             entry = entry[1]
         if not entry:

@@ -1,6 +1,7 @@
 """PaddleOCR's checkpoint files, read without Paddle and without running their code."""
 
 import json
+import logging
 import pickle
 import re
 from collections.abc import Mapping
@@ -15,12 +16,16 @@ from tipc_common import atomic
 from tipc_common.errors import InputError, some
 from tipc_common.versioned import parse_versioned
 
+log = logging.getLogger(__name__)
+
 FORMAT = 1
 PARAMETER_NAMES = "StructuredToParameterName@@"
 # Our record follows the pickle's end, where PaddleOCR and pickle.load never look.
 RECORD_MARK = b"\nrscan-checkpoint\n"
 CHARSET_LAYERS = ("head.decoder.hybrid_decoder.embedding.", "head.decoder.prediction.")
 POSITION_TABLE = "head.decoder.position_decoder.embedding.weight"
+# These change results but no weight's shape. Trying other values is a fair experiment.
+UNSHAPED_SETTINGS = ("rgb", "image_shape", "width_multiple", "last_stage_pool", "mask")
 
 Weights = dict[str, np.ndarray]
 
@@ -138,6 +143,11 @@ def weights_for(
             f"({recorded.charset.difference(spec.charset)}). Check Global.character_dict_path and "
             "Global.use_space_char; to fine-tune onto this one, set Global.new_charset=True"
         )
+    for name in UNSHAPED_SETTINGS if recorded else ():
+        if (then := getattr(recorded, name)) != (now := getattr(spec, name)):
+            log.warning(
+                "%s was trained with %s=%s; the config has %s", checkpoint.path, name, then, now
+            )
     replaced = CHARSET_LAYERS if new_charset else ()
     weights = {n: w for n, w in checkpoint.weights.items() if not n.startswith(replaced)}
     wanted = {n: s for n, s in shapes.items() if not n.startswith(replaced)}

@@ -140,6 +140,7 @@ def _add_data_commands(commands: Any) -> None:
     add = pack.add_argument
     add("labels", type=Path, help="a label file, or a set's folder")
     add("out", type=Path, help="a new folder")
+    add("--delimiter", help="between path and label (default: a tab)")
     add("--data-dir", type=Path, help="where the paths start (default: the label file's folder)")
 
     check = _command(commands, "check", "data:check",

@@ -3,7 +3,7 @@
 import logging
 import sys
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -17,10 +17,12 @@ _bar_shown = False
 class _Printer(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         # print looks sys.stdout up each time, so a progress bar can keep these lines above it.
-        print(self.format(record), flush=True)
+        with suppress(BrokenPipeError):  # Ctrl-C ends `tee` first, and there is still saving to do
+            print(self.format(record).encode(errors="backslashreplace").decode(), flush=True)
 
 
 def start_logging() -> None:
+    logging.raiseExceptions = False  # a full disk is reported by the save that fails
     printer = _Printer()
     printer.setFormatter(_LAYOUT)
     _log.handlers, _log.propagate = [printer], False
@@ -37,7 +39,8 @@ def logging_to(path: Path) -> Iterator[None]:
         yield
     finally:
         _log.removeHandler(handler)
-        handler.close()
+        with suppress(OSError):
+            handler.close()
 
 
 def progress(items: Iterable[Item], total: int, title: str) -> Generator[Item, None, None]:

@@ -48,8 +48,9 @@ def synth(arguments: Namespace) -> None:
 
 
 def pack(arguments: Namespace) -> None:
-    if arguments.data_dir:
-        data = Dataset([LabelFile(arguments.labels, arguments.data_dir)])
+    if arguments.data_dir or arguments.delimiter:
+        root = arguments.data_dir or arguments.labels.parent
+        data = Dataset([LabelFile(arguments.labels, root, arguments.delimiter or "\t")])
     else:
         data = open_place(arguments.labels)
 

@@ -5,15 +5,38 @@ import warnings
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageStat
 
 from tipc_common.errors import InputError
 
 MOST_PIXELS = 64_000_000
 MOST_FILE_BYTES = 256 << 20
 FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP")
-SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".gif", ".ppm", ".pgm", ".tif", ".tiff", ".webp")
-_ORIENTATION = 0x0112
+SUFFIXES = (
+    ".jpg",
+    ".jpeg",
+    ".jpe",
+    ".jfif",
+    ".png",
+    ".bmp",
+    ".gif",
+    ".ppm",
+    ".pgm",
+    ".tif",
+    ".tiff",
+    ".webp",
+)
+_ORIENTATION, _PHOTOMETRIC, _WHITE_IS_ZERO = 0x0112, 262, 0
+# ImageOps.exif_transpose also writes the tags out again, and fails on any that is mistyped.
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 _TOO_LARGE = f"more pixels than the limit of {MOST_PIXELS:,}"
 
 # Our own limit is lower than the one that Pillow warns about.
@@ -34,9 +57,10 @@ def decode_image(encoded: bytes) -> np.ndarray:
         image: Image.Image = Image.open(io.BytesIO(encoded), formats=FORMATS)
         if image.width * image.height > MOST_PIXELS:
             raise InputError(_TOO_LARGE)
-        if image.getexif().get(_ORIENTATION, 1) != 1:
-            image = ImageOps.exif_transpose(image)
-        pixels = _opaque_rgb(image).tobytes("raw", "BGR")
+        image.load()  # which turns a TIFF upright by itself
+        turn = _TURNS.get(image.getexif().get(_ORIENTATION, 1))
+        image = _opaque_rgb(image) if turn is None else _opaque_rgb(image).transpose(turn)
+        pixels = image.tobytes("raw", "BGR")
     except Image.DecompressionBombError:
         raise InputError(_TOO_LARGE) from None
     except Image.UnidentifiedImageError:
@@ -47,15 +71,19 @@ def decode_image(encoded: bytes) -> np.ndarray:
 
 
 def _opaque_rgb(image: Image.Image) -> Image.Image:
-    if image.mode == "F":
-        raise InputError("floating-point pixels have no fixed range; save 8 or 16 bits")
+    if image.mode == "F" or (image.mode == "I" and image.format == "TIFF"):
+        raise InputError("signed and 32-bit pixels have no fixed range; save 8 or 16 bits")
     if image.mode.startswith("I"):  # Pillow would clip 16-bit grey, not scale it
-        image = Image.fromarray((np.asarray(image) >> 8).clip(0, 255).astype(np.uint8))
+        grey = (np.asarray(image) >> 8).astype(np.uint8)
+        inverted = image.format == "TIFF" and image.getexif().get(_PHOTOMETRIC) == _WHITE_IS_ZERO
+        image = Image.fromarray(255 - grey if inverted else grey)
     if not image.has_transparency_data:
         return image if image.mode == "RGB" else image.convert("RGB")
-    for backdrop in ("white", "black"):  # white text would vanish on the first
-        canvas = Image.new("RGBA", image.size, backdrop)
-        shown = Image.alpha_composite(canvas, image.convert("RGBA")).convert("RGB")
-        if np.ptp(np.asarray(shown), axis=(0, 1)).max() > 32:
-            break
-    return shown
+    rgba = image.convert("RGBA")
+    on_white, on_black = (
+        Image.alpha_composite(Image.new("RGBA", image.size, backdrop), rgba).convert("RGB")
+        for backdrop in ("white", "black")
+    )
+    # White text all but vanishes on white.
+    white, black = (max(ImageStat.Stat(shown).stddev) for shown in (on_white, on_black))
+    return on_black if white < black / 4 else on_white

@@ -61,10 +61,11 @@ def _cells(line: str, delimiter: str) -> tuple[str, str]:
         between = "a tab" if delimiter == "\t" else repr(delimiter)
         raise InputError(
             f"expected an image path, {between} and a label, found {line[:60]!r}. "
-            "The data set's `delimiter` key names another separator"
+            "A config's `delimiter`, or --delimiter of `data pack`, names another separator"
         )
-    if "\t" in label.strip():
-        raise InputError("more than two columns; expected an image path and a label")
+    split = not delimiter.isspace() and delimiter in label and not _QUOTED.fullmatch(label.strip())
+    if split or "\t" in label.strip():
+        raise InputError("more than two columns; quote a label that holds the separator")
     return path.strip(), label.strip()
 
 

@@ -69,6 +69,8 @@ class Database:
             if not count.isdigit() or int(count) == 0:
                 raise InputError(f"the LMDB {folder} has no positive count under num-samples")
             self.count = int(count)
+            if store.get(b"image-%09d" % (self.count + 1)) is not None:
+                raise InputError(f"the LMDB {folder} holds more than its num-samples, {self.count}")
             for kind in (b"image", b"label"):
                 if store.get(key := b"%s-%09d" % (kind, self.count)) is None:
                     raise InputError(

@@ -43,11 +43,18 @@ def from_checkpoint(
         raise InputError("int8 needs calibration: export it first, then name that with --export")
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        if name == "onnx" and not gpu:
+        if name == "onnx" and not _onnx_has_gpu(gpu):
             _in_own_process(export_outline, prefix, spec, folder)
             return _from_outline(folder / ONNX_FILES["fp32"], prefix, spec, precision)
         _in_own_process(export_model, prefix, spec, folder, name == "onnx")
         return from_export(open_export(folder), name == "onnx", gpu, precision)
+
+
+def _onnx_has_gpu(wanted: bool | None) -> bool:
+    runtime.require("onnxruntime")
+    from rscan.engines.onnx import has_cuda
+
+    return runtime.choose_gpu(wanted, has_cuda(), "ONNX Runtime")
 
 
 def _in_own_process(work: Callable[..., None], *arguments: object) -> None:
@@ -60,7 +67,6 @@ def _in_own_process(work: Callable[..., None], *arguments: object) -> None:
 
 
 def _from_outline(outline: Path, prefix: str | Path, spec: ModelSpec, precision: str) -> Engine:
-    runtime.require("onnxruntime")
     import onnx
 
     from rscan import winograd

@@ -54,23 +54,27 @@ class InferenceEngine(Engine):
             config.enable_tensorrt_engine(
                 max_batch_size=tensorrt_batch, min_subgraph_size=15, precision_mode=mode
             )
-            least, most = self._shapes(1), self._shapes(tensorrt_batch)
-            config.set_trt_dynamic_shape_info(least, most, most)
+            config.enable_tuned_tensorrt_dynamic_shape()  # each subgraph learns its shapes as it runs
         self.predictor = inference.create_predictor(config)
         name = "paddle" + "+tensorrt" * bool(tensorrt_batch) + "+onednn" * config.mkldnn_enabled()
         self.runtime = runtime.describe(name, on_gpu, precision, threads)
 
-    def _shapes(self, batch: int) -> dict[str, list[int]]:
+    def _shapes(self, batch: int) -> dict[str, tuple[int, ...]]:
         spec = self.spec
-        image = [batch, spec.image_channels, spec.height, spec.max_width]
-        return {"image": image, "valid_ratio": [batch]}
+        image = batch, spec.image_channels, spec.height, spec.max_width
+        return {"image": image, "valid_ratio": (batch,)}
 
     def _converted(self, program: Path, batch: int, half: bool) -> tuple[Path, Path]:
         """Paddle 3 applies TensorRT to the saved program, not when a predictor starts."""
         from paddle.tensorrt.export import Input, PrecisionMode, TensorRTConfig, convert
 
         least, most = self._shapes(1), self._shapes(batch)
-        inputs = [Input(tuple(least[n]), tuple(most[n]), tuple(most[n]), name=n) for n in most]
+        inputs = [
+            Input(
+                min_input_shape=least[n], optim_input_shape=most[n], max_input_shape=most[n], name=n
+            )
+            for n in most
+        ]
         config = TensorRTConfig(inputs, precision_mode=PrecisionMode["FP16" if half else "FP32"])
         self._scratch = tempfile.TemporaryDirectory()
         prefix = Path(self._scratch.name, "tensorrt")

@@ -15,6 +15,10 @@ CUDA = "CUDAExecutionProvider"
 ERRORS_ONLY = 3
 
 
+def has_cuda() -> bool:
+    return CUDA in onnxruntime.get_available_providers()
+
+
 class OnnxEngine(Engine):
     def __init__(
         self,
@@ -31,11 +35,7 @@ class OnnxEngine(Engine):
         options.intra_op_num_threads = runtime.cpu_threads(threads)
         options.enable_mem_pattern = False  # it would hold a second copy of the working memory
         providers: list[object] = ["CPUExecutionProvider"]
-        if (
-            gpu is not False
-            and precision != "int8"
-            and CUDA in onnxruntime.get_available_providers()
-        ):
+        if gpu is not False and precision != "int8" and has_cuda():
             options.use_deterministic_compute = True
             settings = {
                 "device_id": runtime.card(),

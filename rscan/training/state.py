@@ -1,6 +1,7 @@
 """A training's checkpoint: weights, optimiser and position, in PaddleOCR's three files."""
 
 import pickle
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -25,7 +26,6 @@ class Progress:
     per_epoch: int = 0
     global_step: int = 0
     best: dict[str, float] = field(default_factory=dict)
-    provisional: bool = False  # `best` comes from a closing evaluation, which no longer run has
     unusable: int = 0  # samples skipped in this epoch
     loss_scale: float = 0.0
     steps_without_overflow: int = 0
@@ -79,8 +79,7 @@ def load_progress(prefix: str | Path) -> Progress:
         raise InputError(f"{path} does not hold a training's state") from None
 
 
-def load_moments(saved: Checkpoint, names: dict[str, str]) -> Moments:
-    """`names` gives Paddle's generated name of each weight, for checkpoints that list none."""
+def load_moments(saved: Checkpoint, parameters: Mapping[str, Any]) -> Moments:
     path = file_of(saved.path, ".pdopt")
     if not path.is_file():
         raise InputError(
@@ -89,12 +88,13 @@ def load_moments(saved: Checkpoint, names: dict[str, str]) -> Moments:
         )
     content = read_pickle(path)[0]
     moments = {}
-    for name, generated in names.items():
+    for name, parameter in parameters.items():
         keys = {
-            kind: f"{saved.parameter_names.get(name, generated)}_{kind}_0" for kind in ACCUMULATORS
+            kind: f"{saved.parameter_names.get(name, parameter.name)}_{kind}_0"
+            for kind in ACCUMULATORS
         }
         moments[name] = {kind: as_array(content.get(key)) for kind, key in keys.items()}
         whole = all(isinstance(array, np.ndarray) for array in moments[name].values())
-        if not whole or moments[name]["moment1"].shape != saved.weights[name].shape:
+        if not whole or moments[name]["moment1"].shape != tuple(parameter.shape):
             raise InputError(f"{path} lacks Adam's state for {name}, or it has another shape")
     return moments

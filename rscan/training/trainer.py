@@ -83,8 +83,7 @@ class Trainer:
     def _resume(self, prefix: str) -> None:
         saved = load_checkpoint(prefix)
         self.network.load(saved)
-        names = {name: parameter.name for name, parameter in self.optimiser.learnable.items()}
-        self.optimiser.resume(load_moments(saved, names))
+        self.optimiser.resume(load_moments(saved, self.optimiser.learnable))
         progress, per_epoch = load_progress(prefix), self.batches.per_epoch
         if progress.batch and progress.per_epoch != per_epoch:
             log.warning("the data or the batch size changed; epoch %d restarts", progress.epoch + 1)
@@ -93,13 +92,11 @@ class Trainer:
             progress,
             per_epoch=per_epoch,
             loss_scale=progress.loss_scale or self.general.scale_loss,
-            best={} if progress.provisional else progress.best,
-            provisional=False,
         )
         # The run that is resumed may have gone on to a better score.
         if file_of(self.folder / "best_accuracy", ".states").exists():
             kept = load_progress(self.folder / "best_accuracy")
-            self.best_on_disk = -1.0 if kept.provisional else kept.best.get(self.indicator, -1.0)
+            self.best_on_disk = kept.best.get(self.indicator, -1.0)
         log.info("resume from %s, after step %d", prefix, progress.global_step)
 
     @property
@@ -135,7 +132,6 @@ class Trainer:
             batches.close()
             self.journal.write_curve()
         if self.held_out and not progress.best and steps == planned:
-            progress.provisional = True
             self._evaluate(progress.epoch)
         self._summarise()
 
@@ -162,7 +158,11 @@ class Trainer:
             progress.epoch, progress.batch, progress.unusable = epoch, 0, 0
         first, every = general.eval_batch_step
         if self.held_out and step > first and (step - first) % every == 0:
-            self._evaluate(epoch)
+            try:
+                self._evaluate(epoch)
+            except InputError:  # a bad evaluation set must not cost the training so far
+                self._save("latest")
+                raise
         # Before `latest`, so that a run resumed from it finds this one written.
         if epoch_over and epoch % general.save_epoch_step == 0:
             self._save(f"iter_epoch_{epoch}")

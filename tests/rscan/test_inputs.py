@@ -78,10 +78,10 @@ def saved(pixels, kind="PNG", **options):
     return buffer.getvalue()
 
 
-def turned():
+def turned(kind="PNG"):
     exif = Image.Exif()
-    exif[0x0112] = 6
-    return saved(np.rot90(GREY).copy(), exif=exif)
+    exif[0x0112], exif[0x0128] = 6, 2
+    return saved(np.rot90(GREY).copy(), kind, exif=exif)
 
 
 @pytest.mark.parametrize(
@@ -95,6 +95,7 @@ def turned():
         saved(np.dstack([GREY * 0] * 3 + [255 - GREY])),
         saved(np.dstack([GREY * 0 + 255] * 3 + [GREY])),
         turned(),
+        turned("TIFF"),
     ],
     ids=[
         "grey",
@@ -105,6 +106,7 @@ def turned():
         "black in alpha",
         "white in alpha",
         "exif",
+        "exif tiff",
     ],
 )
 def test_images_read_as_a_viewer_shows_them(encoded):
@@ -188,3 +190,23 @@ def test_check_finds_each_kind_of_trouble(rscan):
         "in training and test": "03.png",
         "unreadable": "no.png",
     }
+
+
+def test_a_turned_photograph_with_a_mistyped_tag():
+    sound = turned("JPEG")
+    mistyped = sound.replace(b"\x01\x28\x00\x03", b"\x01\x28\x00\x02")
+    assert mistyped != sound
+    assert decode_image(mistyped).shape == (*GREY.shape, 3)
+
+
+def test_a_third_column_after_another_separator():
+    with pytest.raises(InputError, match="more than two columns"):
+        entries("a.png,word,0.9\n", delimiter=",")
+
+
+def test_an_lmdb_that_counts_too_few(rscan):
+    rscan("data", "pack", IMAGES, "set")
+    with lmdb.open("set") as database, database.begin(write=True) as store:
+        store.put(b"num-samples", b"10")
+    with pytest.raises(InputError, match="holds more"):
+        open_place(Path("set"))

@@ -201,3 +201,24 @@ def test_the_recipe_repeats_and_paddle_reads_its_checkpoint(rscan):
     assert (
         "Predicts of" in rscan("predict", IMAGES / "00.png", "-o", "Global.pretrained_model=a").out
     )
+
+
+def test_extending_a_short_run_keeps_its_better_best_accuracy(train):
+    train("Global.eval_batch_step=999")
+    before = Path("output/best_accuracy.pdparams").read_bytes()
+    states = pickle.loads(Path("output/best_accuracy.states").read_bytes())
+    states["rscan"]["best"]["norm_edit_dis"] = 0.99
+    Path("output/best_accuracy.states").write_bytes(pickle.dumps(states))
+    train("Global.eval_batch_step=999", "Global.epoch_num=3", "Global.checkpoints=output/latest")
+    assert Path("output/best_accuracy.pdparams").read_bytes() == before
+
+
+def test_a_bad_evaluation_image_does_not_cost_the_training(train):
+    Path("l.txt").write_text("gone.png\t1\n")
+    assert "gone.png" in train("Eval.dataset.label_file_list=l.txt", code=2).err
+    assert pickle.loads(Path("output/latest.states").read_bytes())["global_step"] == 3
+
+
+def test_resuming_with_another_length_is_refused(train, unbroken):
+    error = train(f"Global.checkpoints={unbroken}/latest", "Global.max_text_length=5", code=2).err
+    assert "another shape" in error
