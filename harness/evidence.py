@@ -57,6 +57,8 @@ def read_table(path: Path) -> list[dict[str, str]]:
     with _reading(path):
         text = io.StringIO(read_text(path, MOST_TABLE_BYTES), newline="")
         rows = list(csv.DictReader(text, restval=""))
+        if any(any(row.pop(None, ())) for row in rows):
+            raise ValueError("a row has more cells than the header")
     if not rows:
         raise Uncheckable(f"{path} has no rows")
     return rows
@@ -89,13 +91,26 @@ def read_curve(path: Path) -> dict[str, np.ndarray]:
 
 
 def read_arrays(path: Path, name: str) -> tuple[list[str], dict[str, np.ndarray]]:
-    """The ids, and the array of this name or, for `group/`, those of the group."""
+    """The ids, and the array of this name; for `group/` those of the group, and for none all."""
     with _reading(path), zipfile.ZipFile(path), np.load(path, allow_pickle=False) as archive:
-        wanted = [n for n in archive if n == name or (name.endswith("/") and n.startswith(name))]
-        if not wanted:
+        group = not name or name.endswith("/")
+        wanted = [n for n in archive if n == name or (group and n.startswith(name))]
+        if name and not wanted:
             raise Uncheckable(f"{path} holds no {name}")
         ids = [str(sample) for sample in archive["ids"].ravel()] if "ids" in archive else []
         return ids, {key: archive[key] for key in wanted}
+
+
+def check_finite(folder: Path) -> None:
+    """Of a step's loss and tensors, whether or not a check looks at them."""
+    arrays = {}
+    if (curve := folder / "curve.csv").exists() and len(curve.read_bytes().splitlines()) > 1:
+        arrays["the loss"] = read_curve(curve).get("loss", np.zeros(0))
+    if (folder / "tensors.npz").exists():
+        arrays |= read_arrays(folder / "tensors.npz", "")[1]
+    for name, array in arrays.items():
+        if array.dtype.kind == "f" and not np.isfinite(array).all():
+            raise Uncheckable(f"{name} holds NaN or infinity")
 
 
 def log_metrics(log: Path, patterns: Mapping[str, str]) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from statistics import fmean
 
 from harness.checks.accuracy import bounded
 from harness.checks.verdict import FAILED, SKIPPED, Verdict
-from harness.records import Run, StepRecord
+from harness.records import BASELINE_CHECK, Run, StepRecord
 from harness.suite.plan import Suite
 from tipc_common.errors import some
 
@@ -25,8 +25,10 @@ def _mean(suite: Suite, steps: Sequence[StepRecord], margin: float) -> Iterator[
         verdict = Verdict(
             FAILED, f"no set has a published figure; name one {some(suite.absent_sets, 9)}"
         )
-    elif not all("acc" in step.metrics for step in scored):
-        verdict = Verdict(SKIPPED, "a set was not scored")
+    elif not (scored := [step for step in scored if step.status != SKIPPED]):
+        verdict = Verdict(SKIPPED, "no set was scored")
+    elif unscored := [step.name for step in scored if "acc" not in step.metrics]:
+        verdict = Verdict(FAILED, f"no acc from {some(unscored)}")
     else:
         published = fmean(step.published or 0 for step in scored)
         mean = fmean(step.metrics["acc"] for step in scored)
@@ -47,6 +49,10 @@ def overall(suites: Sequence[Suite], run: Run, interrupted: bool) -> list[StepRe
             records += _mean(
                 suite, [s for s in run.steps if s.suite == suite.name], suite.mean_margin
             )
+    gates = [v for step in run.steps for v in step.verdicts if v.check in (BASELINE_CHECK, "speed")]
+    if run.request.baseline and all(verdict.status == SKIPPED for verdict in gates):
+        verdict = Verdict(FAILED, "nothing could be compared with the baseline", check="baseline")
+        records.append(_record(run.title, "run", verdict))
     if interrupted:
         records.append(unfinished(run, "the run was interrupted"))
     for suite in suites:

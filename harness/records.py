@@ -11,7 +11,8 @@ from tipc_common.errors import InputError
 from tipc_common.versioned import read_versioned
 
 FORMAT = 1
-EXIT_CHECK = "exit"
+EXIT_CHECK, RESULTS_CHECK, BASELINE_CHECK = "exit", "results", "no_worse than baseline"
+RUN_CHECKS = ("finished", "ran", "baseline")
 
 
 @dataclass

@@ -7,6 +7,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
+from tipc_common.output import tolerant_stdout
+
 Item = TypeVar("Item")
 
 _LAYOUT = logging.Formatter("[%(asctime)s] rscan %(levelname)s: %(message)s", "%Y/%m/%d %H:%M:%S")
@@ -16,9 +18,8 @@ _bar_shown = False
 
 class _Printer(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        # print looks sys.stdout up each time, so a progress bar can keep these lines above it.
-        with suppress(BrokenPipeError):  # Ctrl-C ends `tee` first, and there is still saving to do
-            print(self.format(record).encode(errors="backslashreplace").decode(), flush=True)
+        # Looked up each time, so that a progress bar can keep these lines above it.
+        tolerant_stdout().write(self.format(record) + "\n")
 
 
 def start_logging() -> None:

@@ -31,6 +31,7 @@ steps:
       - metric: {name: acc, at_least: "{floor}"}
       - speed: {}
   train:
+    modes: &training [lite_train_lite_infer, lite_train_whole_infer, whole_train_whole_infer]
     stage: train
     run: rscan train -c {config} -o Global.save_model_dir={out}
     reads: *inputs
@@ -106,6 +107,7 @@ steps:
 
   # TIPC's chain: the weights that `train` wrote, through every later stage.
   eval-trained:
+    modes: *training
     stage: eval
     dataset: golden, after training
     run: rscan eval -c {config} --engine eager --tensors -o Global.pretrained_model={train.out}/latest
@@ -114,10 +116,12 @@ steps:
       - tensors: {golden: golden/lite/trained_logits.npz, tolerance: trained_logits}
       - metric: {name: acc, at_least: "{floor}"}
   export-trained:
+    modes: *training
     stage: export
     run: rscan export -c {config} -o Global.checkpoints={train.out}/latest Global.save_inference_dir={out}
     timeout: *limit
   infer-trained:
+    modes: *training
     stage: infer
     run: >
       rscan infer --rec_model_dir={export-trained.out} --image_dir=golden/images

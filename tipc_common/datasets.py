@@ -14,8 +14,8 @@ LAYOUT = (
 )
 
 
-def folders_holding(root: Path, *names: str) -> Iterator[Path]:
-    """Folders at or below `root` with one of these files, in order. Links are followed once."""
+def walk(root: Path) -> Iterator[tuple[str, list[str], list[str]]]:
+    """As os.walk, but in order, and following each link once."""
     visited = set()
     for folder, children, files in os.walk(root, followlinks=True):
         real = Path(folder).resolve()
@@ -24,8 +24,12 @@ def folders_holding(root: Path, *names: str) -> Iterator[Path]:
             continue
         visited.add(real)
         children.sort()
-        if any(name in files for name in names):
-            yield Path(folder)
+        yield folder, children, files
+
+
+def folders_holding(root: Path, *names: str) -> Iterator[Path]:
+    """Folders at or below `root` with one of these files."""
+    return (Path(folder) for folder, _, files in walk(root) if any(n in files for n in names))
 
 
 def find_sets(root: Path) -> list[Path]:

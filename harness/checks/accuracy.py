@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from itertools import count
 from typing import NamedTuple
 
-from harness.checks.verdict import FAILED, Uncheckable, Verdict, against, status_of, within
+from harness.checks.verdict import FAILED, Blind, Uncheckable, Verdict, against, status_of, within
 from tipc_common.errors import some
 
 Z_95 = 1.959963984540054
@@ -72,7 +72,7 @@ def no_worse(ours: Sequence[Sample], baseline: Sequence[Sample], alpha: float) -
     if relabelled := [a.id for a, b in zip(ours, before, strict=True) if a.label != b.label]:
         raise Uncheckable(f"the labels are not the baseline's: {some(relabelled, 3)}")
     if paired_p(sum(bool(sample.correct) for sample in before), 0) > alpha:
-        raise Uncheckable("the baseline has too few correct samples for any drop to show")
+        raise Blind("the baseline has too few correct samples for any drop to show")
     wrong, right = changed_rows(ours, before)
     p = paired_p(len(wrong), len(right))
     message = f"{len(wrong)} newly wrong, {len(right)} newly right of {len(ours)}, p = {p:.2g}"
@@ -95,13 +95,15 @@ def compare_samples(
 ) -> Verdict:
     """The same samples in the same order, with the same texts and nearly the same confidence."""
     paired(ours, expected)
+    if not any(sample.text for sample in expected):
+        raise Uncheckable("the expected samples have no text")
     changes, largest, worst = [], 0.0, ""
     for now, then in zip(ours, expected, strict=True):
         if now.id != then.id:
             raise Uncheckable(f"the order differs: {now.id} stands where {then.id} did")
         if now.id in ties:
             continue
-        labelled = now.correct is not None and then.correct is not None
+        labelled = (now.label or now.correct is not None) and then.correct is not None
         for column in ("text", "label", "correct") if labelled else ("text",):
             if getattr(now, column) != getattr(then, column):
                 changes.append(

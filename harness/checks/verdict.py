@@ -10,6 +10,10 @@ class Uncheckable(Exception):
     """There was nothing sound to compare, which fails the check."""
 
 
+class Blind(Uncheckable):
+    """The reference is sound, but no result could fail against it."""
+
+
 @dataclass
 class Verdict:
     status: str

@@ -1,6 +1,6 @@
 """What each command does with its parsed arguments."""
 
-import os
+import shutil
 from argparse import Namespace
 from pathlib import Path
 
@@ -17,8 +17,10 @@ def request_of(arguments: Namespace) -> Request:
     given = {name: value for name, value in vars(arguments).items() if value}
     values |= {name: given[name] for name in ("train_data", "checkpoint") if name in given}
     # Steps run in other folders, and reports/latest moves to the new run.
-    if os.sep in given.get("python", ""):
-        given["python"] = str(Path(given["python"]).absolute())
+    if "python" in given:
+        if not (found := shutil.which(given["python"])):
+            raise InputError(f"--python {given['python']}: no such program")
+        given["python"] = str(Path(found).absolute())
     if "baseline" in given:
         given["baseline"] = str(Path(given["baseline"]).resolve())
     plain = ("mode", "device", "data", "python", "threads", "baseline", "require_extras")

@@ -4,10 +4,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from harness.commands import request_of
+from harness.comparer import Comparer
 from harness.golden import provenance
 from harness.golden import tolerances as stored
 from harness.golden.update import Change, apply, changes, check_writable, recorders, unused
-from harness.judge import Judge
 from harness.records import Run, load_run
 from harness.report.files import write_reports
 from harness.run.lifecycle import carry_out, new_run, reopen_run
@@ -42,7 +42,7 @@ def _pending(arguments: Namespace, writing: bool) -> tuple[Run, list[Change]]:
         carry_out(run, suites, arguments.jobs, fail_fast=False)
         write_reports(run)
         print()
-    found = list(changes(whole, run, Judge(suites, run)))
+    found = list(changes(whole, run, Comparer(suites, run)))
     if not found:
         raise InputError("this run has none of the steps that make the goldens")
     pending = [change for change in found if change.state != "unchanged"]
@@ -50,7 +50,7 @@ def _pending(arguments: Namespace, writing: bool) -> tuple[Run, list[Change]]:
         print(f"{os.path.relpath(change.path)} {STATES[change.state]} (from {change.step.name})")
         for verdict in change.verdicts if change.state == "changed" else ():
             print(f"  {verdict.check}: {verdict.message}")
-    for path in unused(whole):
+    for path in unused(whole, request.mode):
         print(f"{os.path.relpath(path)} is unused")
     print(f"{len(found) - len(pending)} of {len(found)} goldens are within tolerance and current")
     return run, pending

@@ -1,6 +1,7 @@
 import json
 import shlex
 from argparse import Namespace
+from dataclasses import replace
 from pathlib import Path
 
 from harness.commands import request_of
@@ -9,7 +10,7 @@ from harness.suite.plan import all_steps
 
 
 def plan(arguments: Namespace) -> None:
-    suites = make_plan(request_of(arguments), Path("RUN"))
+    suites = make_plan(replace(request_of(arguments), placeholders=True), Path("RUN"))
     steps = all_steps(suites)
     if arguments.json:
         print(json.dumps([step.to_json(with_suite=len(suites) > 1) for step in steps], indent=1))

@@ -26,7 +26,7 @@ def input_hashes(step: Step, golden: Path) -> dict[str, str]:
 
 
 def changed_inputs(step: Step, golden: Path, entry: Mapping[str, Any]) -> list[str]:
-    recorded = entry.get("inputs", {})
-    return [
-        name for name, now in input_hashes(step, golden).items() if recorded.get(name, now) != now
-    ]
+    """Steps that share a golden may read more or less than its maker, but not something else."""
+    then, now = entry.get("inputs", {}), input_hashes(step, golden)
+    swapped = bool(then.keys() - now.keys())
+    return [name for name in now if then.get(name, None if swapped else now[name]) != now[name]]

@@ -11,12 +11,12 @@ import numpy as np
 from harness import evidence
 from harness.checks.accuracy import number
 from harness.checks.verdict import FAILED, SKIPPED, Uncheckable, Verdict
+from harness.comparer import Comparer
 from harness.golden import provenance
-from harness.judge import Judge
-from harness.records import Run, StepRecord
+from harness.records import RESULTS_CHECK, Run, StepRecord
 from harness.run.environment import comparable
 from harness.suite import check_schema as kinds
-from harness.suite.plan import Step, Suite
+from harness.suite.plan import Step, Suite, all_steps
 from tipc_common import atomic
 from tipc_common.arrays import npz_bytes
 from tipc_common.bundled import INSTALLED_ROOT
@@ -38,8 +38,7 @@ class Change:
 def recorders(suites: Sequence[Suite]) -> dict[Path, Step]:
     """Of the steps that check a golden, the first records it. A GPU's does only if no other can."""
     chosen: dict[Path, Step] = {}
-    steps = (step for suite in suites for step in suite.steps)
-    for step in sorted(steps, key=lambda step: bool(step.gpus)):
+    for step in sorted(all_steps(suites), key=lambda step: bool(step.gpus)):
         for check in step.checks:
             if check.golden_file:
                 chosen.setdefault(check.golden_file, step)
@@ -75,7 +74,7 @@ def _content(checks: Sequence[kinds.Check], folder: Path, record: StepRecord) ->
     return content
 
 
-def changes(suites: Sequence[Suite], run: Run, judge: Judge) -> Iterator[Change]:
+def changes(suites: Sequence[Suite], run: Run, comparer: Comparer) -> Iterator[Change]:
     records = {record.key: record for record in run.steps}
     for path, step in recorders(suites).items():
         record = records.get(step.key)
@@ -85,35 +84,40 @@ def changes(suites: Sequence[Suite], run: Run, judge: Judge) -> Iterator[Change]
             if not record.finished:
                 raise Uncheckable(record.verdicts[0].message)
             for verdict in record.verdicts:
-                if verdict.check == "results":
+                if verdict.check == RESULTS_CHECK:
                     raise Uncheckable(verdict.message)
-            checks = [check for check in step.checks if check.golden_file == path]
+            for source in step.reads:
+                if not source.exists():
+                    raise Uncheckable(f"{source}, which it reads, is missing")
+            # Other steps may want more of the same file.
+            checks = [c for s in all_steps(suites) for c in s.checks if c.golden_file == path]
             content = _content(checks, run.results(record), record)
             entry = provenance.read_provenance(path.parent).get(path.name, {})
         except Uncheckable as reason:
             raise RunError(
                 f"{step.name} cannot make {path.name}: {reason}. No golden changed"
             ) from None
-        verdicts = judge.compare(step, record, checks)
-        # A missing tolerance is no reason to replace numbers that may be right.
-        differs = any(
-            v.status == FAILED and (v.limit is not None or v.observed is None) for v in verdicts
-        )
+        verdicts = [v for check, v in comparer.verdicts(step, record) if check.golden_file == path]
+        differs = any(verdict.status == FAILED and verdict.observed != 0 for verdict in verdicts)
         stale = entry.get("inputs") != provenance.input_hashes(step, path)
         state = "changed" if differs else "stale" if stale else "unchanged"
         yield Change(path, state if path.exists() else "new", step, record, verdicts, content)
 
 
-def unused(suites: Sequence[Suite]) -> list[Path]:
-    """Files beside these suites' goldens that no check or step names, and no other suite made."""
-    goldens, names = set(recorders(suites)), {suite.name for suite in suites}
+def unused(suites: Sequence[Suite], mode: str) -> list[Path]:
+    """Files beside these suites' goldens that no check or step names, and no other plan made."""
+    goldens, names = set(recorders(suites)), {(suite.name, mode) for suite in suites}
     used = goldens | {path for suite in suites for step in suite.steps for path in step.reads}
     found = []
     for folder in sorted({path.parent for path in goldens if path.parent.is_dir()}):
         entries = provenance.read_provenance(folder)
         for path in sorted(folder.iterdir()):
             entry = entries.get(path.name)
-            ours = entry["suite"] in names if entry else path.suffix in (".npz", ".csv", ".json")
+            ours = (
+                (entry["suite"], entry["mode"]) in names
+                if entry
+                else path.suffix in (".npz", ".csv", ".json")
+            )
             if ours and path not in used and path.name not in NOT_GOLDENS:
                 found.append(path)
     return found
@@ -137,6 +141,7 @@ def apply(accepted: Sequence[Change], run: Run, reason: str) -> None:
                 name, step = change.path.name, change.step
                 made = {
                     "suite": step.suite,
+                    "mode": run.request.mode,
                     "step": step.name,
                     "recorded": run.started[:10],
                     "commit": run.environment["commit"],

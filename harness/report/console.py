@@ -11,6 +11,7 @@ from harness.checks.verdict import FAILED, PASSED, SKIPPED
 from harness.records import StepRecord
 from harness.suite.plan import Step, log_file
 from tipc_common.errors import some
+from tipc_common.output import tolerant_stdout
 
 if TYPE_CHECKING:
     from harness.report.table import Outcome
@@ -20,7 +21,9 @@ MOST_FAILURES_SHOWN = 6
 
 
 def _console() -> Console:
-    return Console(soft_wrap=True, markup=False, highlight=False, emoji=False)
+    return Console(
+        file=tolerant_stdout(), soft_wrap=True, markup=False, highlight=False, emoji=False
+    )
 
 
 class Progress:
@@ -41,7 +44,7 @@ class Progress:
         return self
 
     def __exit__(self, *_: Any) -> None:
-        if sys.stdout.isatty():
+        if self.live.live.is_started:
             self.live.stop()
 
     def started(self, step: Step) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from harness.checks.verdict import FAILED, PASSED
-from harness.records import Run, load_run
+from harness.records import RESULTS_CHECK, RUN_CHECKS, Run, load_run
 from tipc_common.errors import InputError
 
 MOST_EARLIER_RUNS = 20
@@ -58,9 +58,17 @@ def statuses(run: Run) -> dict[CheckKey, str]:
     return found
 
 
+def _silent_checks(run: Run) -> list[CheckKey]:
+    keys = [(step.suite, step.name, RESULTS_CHECK) for step in run.steps if step.finished]
+    suites = {run.title, *(step.suite for step in run.steps)}
+    return keys + [(suite, "run", check) for suite in suites for check in RUN_CHECKS]
+
+
 def streaks(runs: Sequence[Run]) -> list[Streak]:
     """A skip neither starts nor ends a stretch. Those still red come first."""
     tables, found = [statuses(run) for run in runs], []
+    for run, table in zip(runs, tables, strict=True):  # these checks have a row only when red
+        table |= {k: PASSED for k in _silent_checks(run) if k not in table}
     for key in dict.fromkeys(key for table in tables for key in table if table[key] == FAILED):
         row = [table.get(key, "") for table in tables]
         last_red = max(at for at, status in enumerate(row) if status == FAILED)

@@ -1,12 +1,14 @@
 """The record of where a run happened."""
 
 import hashlib
+import importlib.util
 import json
 import os
 import platform
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -37,6 +39,14 @@ def _packages(python: str) -> tuple[str, dict[str, str]]:
     except (OSError, ValueError, subprocess.CalledProcessError):
         raise InputError(f"{python} does not run as a Python interpreter") from None
     return version, dict(sorted(packages.items()))
+
+
+@cache
+def has_module(name: str, python: str | None) -> bool:
+    if python is None:
+        return importlib.util.find_spec(name) is not None
+    probe = "import importlib.util, sys; sys.exit(not importlib.util.find_spec(sys.argv[1]))"
+    return subprocess.run([python, "-c", probe, name], check=False).returncode == 0
 
 
 def describe_environment(project: Path, python: str | None) -> dict[str, Any]:

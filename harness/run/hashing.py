@@ -12,6 +12,7 @@ from itertools import islice
 from pathlib import Path
 
 from harness.suite.plan import Suite, all_steps
+from tipc_common.datasets import walk
 
 OWN_CODE = Path(__file__).resolve().parents[2]
 OWN_PACKAGES = ("harness", "rscan", "tipc_common")
@@ -24,11 +25,11 @@ OUTPUT_FOLDERS = ("__pycache__", "output", "reports")
 def _files(place: Path) -> Iterator[Path]:
     if place.is_file():
         yield place
-    for folder, children, files in os.walk(place):
+    for folder, children, files in walk(place):
         if "run.json" in files or "pyvenv.cfg" in files:
             children.clear()
             continue
-        children[:] = sorted(c for c in children if c[0] != "." and c not in OUTPUT_FOLDERS)
+        children[:] = (c for c in children if c[0] != "." and c not in OUTPUT_FOLDERS)
         yield from (Path(folder, f) for f in sorted(files) if f[0] != "." and f != "lock.mdb")
 
 
@@ -109,7 +110,7 @@ def run_hashes(suites: Sequence[Suite], run_folder: Path) -> dict[str, str]:
     """`code`, and every file or folder that the suites, commands and their configs name."""
     steps = all_steps(suites)
     named = {
-        (path, step.cwd) for step in steps for w in step.argv[1:] for path in _named_by(w, step.cwd)
+        (path, step.cwd) for step in steps for w in step.argv for path in _named_by(w, step.cwd)
     }
     inputs = {path for path, _ in named}
     inputs.update(

@@ -127,7 +127,7 @@ def _sole_use(folder: Path) -> Iterator[None]:
         lock.release()
 
 
-def carry_out(run: Run, suites: Sequence[Suite], jobs: int | None, fail_fast: bool) -> Judge:
+def carry_out(run: Run, suites: Sequence[Suite], jobs: int | None, fail_fast: bool) -> None:
     """Run what `run` has no record of, and save it."""
     request, steps, cancel = run.request, all_steps(suites), Event()
     baseline = load_run(request.path(request.baseline)) if request.baseline else None
@@ -158,4 +158,3 @@ def carry_out(run: Run, suites: Sequence[Suite], jobs: int | None, fail_fast: bo
         run.seconds = round(run.seconds + time.monotonic() - began, 2)
         run.save()
         write_driver_logs([step for step in steps if step.key not in done], run)
-    return judge

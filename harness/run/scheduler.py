@@ -1,6 +1,5 @@
 """Runs the steps of a plan side by side, as their needs and the machine allow."""
 
-import importlib.util
 import re
 import time
 from collections import defaultdict
@@ -18,6 +17,7 @@ from harness.judge import Judge
 from harness.records import Run, StepRecord
 from harness.run.command import command_for
 from harness.run.devices import Lease, Pool
+from harness.run.environment import has_module
 from harness.run.process import Exit, execute
 from harness.suite.plan import Step, log_file, results_folder
 
@@ -101,7 +101,7 @@ class Scheduler:
         if lack := self.pool.lacks(step):
             return FAILED if request.device == "gpu" else SKIPPED, lack
         for module in step.requires:
-            if not importlib.util.find_spec(module.partition(".")[0]):
+            if not has_module(module.partition(".")[0], request.python):
                 return FAILED if request.require_extras else SKIPPED, f"{module} is not installed"
         if self.cancel.is_set():
             return SKIPPED, self._stop_reason

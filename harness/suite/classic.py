@@ -161,8 +161,10 @@ class ClassicPlanner:
         file, script = self.file, self.file.script(40)
         for wish in file.items(41) if script else ():
             device = DEVICE_WORDS.get(wish)
-            if device is None:
-                continue
+            if device is None:  # the driver would go on, with less inference than was meant
+                if wish == "null":
+                    continue
+                raise file.error(41, f"{wish!r} is none of {', '.join(DEVICE_WORDS)}")
             cases = _cpu_cases if device == "cpu" else _gpu_cases
             for case in cases(file, quantised):
                 words = [*script, *file.words(41, f"{file[41].key}={wish}"), *case.before]

@@ -36,6 +36,7 @@ class Request:
     threads: int | None = None
     baseline: str | None = None
     require_extras: bool = False
+    placeholders: bool = False  # for a plan that is only shown: names stand in for missing inputs
 
     def path(self, given: str) -> Path:
         return Path(os.path.normpath(Path(self.cwd, given)))
@@ -46,6 +47,7 @@ class Request:
         for name in ("mode", "device", "data", "python", "threads", "baseline"):
             if getattr(self, name) != getattr(usual, name):
                 words += [f"--{name}", str(getattr(self, name))]
+        words += ["--require-extras"] * self.require_extras
         return words + [f"--set={name}={value}" for name, value in self.values.items()]
 
 

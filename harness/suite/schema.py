@@ -1,6 +1,7 @@
 """The keys of a YAML suite."""
 
 import re
+import shlex
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -52,6 +53,9 @@ Name = Annotated[str, AfterValidator(_name)]
 Mode = Annotated[str, AfterValidator(_mode)]
 Count = Annotated[int, Field(ge=1, le=4096)]
 Words = Annotated[tuple[str, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
+Split = Annotated[
+    tuple[str, ...], BeforeValidator(lambda v: shlex.split(v) if isinstance(v, str) else v)
+]
 Variable = Annotated[dict[Mode, str | list[str]], BeforeValidator(_by_mode)]
 
 
@@ -61,7 +65,7 @@ class StageSection(Section):
     timeout: Annotated[float, BeforeValidator(_seconds)] | None = None
     threads: Count | Literal["all"] | None = None
     env: dict[Annotated[str, Field(pattern=r"^\w+$")], str] = Field(default_factory=dict)
-    requires: Words = ()
+    requires: Split = ()
     reads: Words = ()
     dataset: str = ""
     engine: str = ""

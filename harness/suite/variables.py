@@ -15,6 +15,8 @@ def suite_variables(file: SuiteFile, request: Request, suite: str) -> dict[str, 
     values["run_device"] = "cpu" if request.device == "cpu" else "gpu"
     if request.data:
         values["data"] = str(request.path(request.data))
+    elif request.placeholders:
+        values["data"] = "DATA"
     values |= {name: by_mode[mode] for name, by_mode in file.vars.items() if mode in by_mode}
     for name in file.vars.keys() & request.values.keys():
         given = request.values[name]
@@ -24,6 +26,9 @@ def suite_variables(file: SuiteFile, request: Request, suite: str) -> dict[str, 
         if mode not in wanted.modes:
             if name in request.values:
                 raise InputError(f"{flag} is for --mode {' or '.join(wanted.modes)}")
+            continue
+        if name not in request.values and request.placeholders:
+            values[name] = name.upper()
             continue
         if name not in request.values:
             raise InputError(f"{suite} needs {flag}. {wanted.help.strip()}")

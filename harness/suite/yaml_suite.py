@@ -39,6 +39,9 @@ class SuitePlanner:
         self.sets: list[UserSet] = []
         if request.data:
             self.sets = user_sets(request.path(request.data), self.file.sets)
+        elif self.file.sets.required and request.placeholders:
+            known = self.file.sets.known.items()
+            self.sets = [UserSet(name, Path("DATA", name), name, gates) for name, gates in known]
         elif self.file.sets.required:
             raise InputError(
                 f"{name} needs --data DIR. {self.file.sets.required.strip()} {LAYOUT}."

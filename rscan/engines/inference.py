@@ -54,7 +54,7 @@ class InferenceEngine(Engine):
             config.enable_tensorrt_engine(
                 max_batch_size=tensorrt_batch, min_subgraph_size=15, precision_mode=mode
             )
-            config.enable_tuned_tensorrt_dynamic_shape()  # each subgraph learns its shapes as it runs
+            config.enable_tuned_tensorrt_dynamic_shape()  # subgraphs learn their shapes as they run
         self.predictor = inference.create_predictor(config)
         name = "paddle" + "+tensorrt" * bool(tensorrt_batch) + "+onednn" * config.mkldnn_enabled()
         self.runtime = runtime.describe(name, on_gpu, precision, threads)

@@ -1,5 +1,7 @@
+import os
 import shutil
 import signal
+import sys
 from pathlib import Path
 
 import psutil
@@ -66,6 +68,8 @@ def test_a_crash_fails_the_run_and_skips_only_its_dependants(harness):
         python_step("print('acc:1\\nacc:nan')", metrics={"acc": r"acc:(\S+)"}),
         python_step("pass", checks=[{"tensors": {"golden": "none.npz", "atol": 1}}]),
         python_step("(out / 'metrics.json').write_text('{')"),
+        python_step("(out / 'curve.csv').write_text('step,loss\\n1,nan,')"),
+        python_step("import numpy; numpy.savez(out / 'tensors.npz', x=[numpy.inf])"),
         python_step("pass", modes=["whole_infer"]),
         python_step("pass", requires="no_such_module"),
     ],
@@ -77,6 +81,8 @@ def test_a_crash_fails_the_run_and_skips_only_its_dependants(harness):
         "nan in log",
         "no golden",
         "bad json",
+        "nan in curve",
+        "infinite tensor",
         "no step",
         "all skipped",
     ],
@@ -267,3 +273,36 @@ def test_the_manual_s_example(harness):
         Path("example/fit.py").read_text().replace("3 * x", "3.001 * x")
     )
     assert "eval: outputs" in harness("run", "example/suite.yaml", code=1).out
+
+
+def test_a_closed_pipe_does_not_cost_the_report():
+    write_suite({"a": OK, "b": OK})
+    run = start("harness", "run", "suite.yaml")
+    run.stdout.close()
+    assert (run.wait(), statuses()) == (0, {"a": "passed", "b": "passed"})
+
+
+def test_python_names_the_interpreter_for_steps_and_their_modules(harness, monkeypatch):
+    Path("bin").mkdir()
+    Path("bin/only_there.py").touch()
+    Path("bin/python3.9").write_text(f'#!/bin/sh\nPYTHONPATH=bin exec {sys.executable} "$@"\n')
+    Path("bin/python3.9").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{Path('bin').absolute()}:{os.environ['PATH']}")
+    write_suite({"a": python_step("import only_there", requires="only_there")})
+    harness("run", "suite.yaml", "--python", "python3.9")
+
+
+def test_a_skipped_twin_does_not_switch_the_mean_off(harness):
+    Path("data/svt").mkdir(parents=True)
+    Path("data/svt/labels.txt").touch()
+    step = reporting({"acc": 0.1}, each_set=True, matrix={"device": ["cpu", "gpu"]})
+    write_suite({"score": step}, sets={"mean_margin": 0.01, "known": {"svt": {"published": 0.9}}})
+    assert "below 0.89" in harness("run", "suite.yaml", "--data=data", "--device=cpu", code=1).out
+
+
+def test_a_baseline_that_compares_nothing_fails(harness):
+    harness("run", write_suite({"a": OK}, "other"), "--out=other")
+    write_suite({"a": reporting({"acc": 0.1})})
+    assert (
+        "nothing could be compared" in harness("run", "suite.yaml", "--baseline=other", code=1).out
+    )

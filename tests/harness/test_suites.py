@@ -120,12 +120,10 @@ def test_options_that_would_be_ignored_are_refused(harness):
 
 
 def test_the_full_suite_says_what_data_it_needs(harness):
-    whole = ("plan", "full", "--mode", "whole_train_whole_infer")
-    assert "MJSynth" in harness(*whole, code=2).err
-    assert "IIIT5K" in harness(*whole, "--train-data", IMAGES, code=2).err
-    plan = json.loads(
-        harness(*whole, "--train-data", IMAGES, "--data", IMAGES, "--set=gpus=4", "--json").out
-    )
+    whole = ("full", "--mode", "whole_train_whole_infer")
+    assert "MJSynth" in harness("run", *whole, code=2).err
+    assert "IIIT5K" in harness("run", *whole, "--train-data", IMAGES, code=2).err
+    plan = json.loads(harness("plan", *whole, "--set=gpus=4", "--json").out)
     assert plan[0]["argv"][1:5] == ["-m", "paddle.distributed.launch", "--gpus=0,1,2,3", "rscan"]
 
 
