@@ -33,7 +33,7 @@ _add("preprocessing", "data/preprocess.py",
     ("valid ratio one column wide", "[image.shape[1] / spec", "[(image.shape[1] + 4) / spec", "valid_ratio"),
 )
 _add("preprocessing", "data/images.py",
-    ("EXIF rotation ignored", ".get(_ORIENTATION, 1))", ".get(None, 1))", "input"),
+    ("EXIF rotation ignored", "cv2.IMREAD_COLOR", "cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION", "input"),
     ("alpha dropped", "if not image.has_transparency_data:", "if True:", "input"),
     ("16 bits clipped", ">> 8", ">> 0", "input"),
 )

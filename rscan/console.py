@@ -7,8 +7,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
-from tipc_common.output import tolerant_stdout
-
 Item = TypeVar("Item")
 
 _LAYOUT = logging.Formatter("[%(asctime)s] rscan %(levelname)s: %(message)s", "%Y/%m/%d %H:%M:%S")
@@ -18,8 +16,8 @@ _bar_shown = False
 
 class _Printer(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        # Looked up each time, so that a progress bar can keep these lines above it.
-        tolerant_stdout().write(self.format(record) + "\n")
+        # print looks sys.stdout up each time, so a progress bar can keep these lines above it.
+        print(self.format(record))
 
 
 def start_logging() -> None:

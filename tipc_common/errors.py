@@ -3,6 +3,9 @@
 import difflib
 import sys
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import redirect_stdout
+
+from tipc_common.output import TolerantOutput
 
 
 class InputError(Exception):
@@ -28,7 +31,8 @@ def some(items: Sequence[object], most: int = 5, separator: str = ", ") -> str:
 def exit_code(program: str, work: Callable[[], int | None]) -> int:
     """Run a command, turning expected errors into one message without a traceback."""
     try:
-        return work() or 0
+        with redirect_stdout(TolerantOutput(sys.stdout)):
+            return work() or 0
     except (InputError, RunError, OSError) as error:
         print(f"{program}: error: {error}", file=sys.stderr)
         wrong_path = (FileNotFoundError, FileExistsError, IsADirectoryError, NotADirectoryError)

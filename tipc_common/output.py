@@ -1,11 +1,10 @@
 """Standard output that cannot stop the work."""
 
 import os
-import sys
-from typing import Any, TextIO, cast
+from typing import Any, TextIO
 
 
-class _Tolerant:
+class TolerantOutput:
     """When the terminal closes or `tee` ends, there is still a checkpoint or a report to write."""
 
     def __init__(self, stream: TextIO) -> None:
@@ -13,6 +12,9 @@ class _Tolerant:
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.stream, name)
+
+    def flush(self) -> None:
+        """Every write has done so."""
 
     def write(self, text: str) -> int:
         encoding = self.stream.encoding or "utf-8"
@@ -22,7 +24,3 @@ class _Tolerant:
         except OSError:
             os.dup2(os.open(os.devnull, os.O_WRONLY), self.stream.fileno())
         return len(text)
-
-
-def tolerant_stdout() -> TextIO:
-    return cast(TextIO, _Tolerant(sys.stdout))

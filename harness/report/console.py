@@ -11,7 +11,6 @@ from harness.checks.verdict import FAILED, PASSED, SKIPPED
 from harness.records import StepRecord
 from harness.suite.plan import Step, log_file
 from tipc_common.errors import some
-from tipc_common.output import tolerant_stdout
 
 if TYPE_CHECKING:
     from harness.report.table import Outcome
@@ -21,9 +20,7 @@ MOST_FAILURES_SHOWN = 6
 
 
 def _console() -> Console:
-    return Console(
-        file=tolerant_stdout(), soft_wrap=True, markup=False, highlight=False, emoji=False
-    )
+    return Console(soft_wrap=True, markup=False, highlight=False, emoji=False)
 
 
 class Progress:

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 import cv2
-import numpy as np
 import yaml
 
+from proofs.bench.workloads import word_features
 from proofs.scratch import CHECKOUT
 from proofs.seeded import seeded_weights
 from rscan import runtime
@@ -41,7 +41,7 @@ def _write_weights() -> None:
     network = trained_network(load_checkpoint("full"), spec)
     network.train()
     head, target = network.head, paddle.to_tensor([spec.charset.encode("Market", 8)])
-    features = paddle.to_tensor(np.random.RandomState(0).rand(1, 512, 6, 40).astype("f4"))
+    features = paddle.to_tensor(word_features())
     adam = paddle.optimizer.Adam(3e-4, parameters=head.parameters())
     for _ in range(60):
         logits = head.teach(head.remember(features, paddle.ones([1]), unobserved), target[:, :-1])

@@ -59,8 +59,12 @@ def _network(size: str, weights: str, peer: bool) -> Any:
     return network
 
 
+def word_features() -> np.ndarray:
+    return np.random.RandomState(0).rand(1, 512, 6, 40).astype(np.float32)
+
+
 def head(peer: bool) -> None:
-    """With weights that read a word of six letters, whatever the features."""
+    """With weights that read a word of six letters in these features."""
     network = _network("full", "six-letters", peer)
     import paddle
 
@@ -68,7 +72,7 @@ def head(peer: bool) -> None:
 
     network.eval()
     for size in (1, 16):
-        features = paddle.to_tensor(np.random.RandomState(0).rand(size, 512, 6, 40).astype("f4"))
+        features = paddle.to_tensor(np.tile(word_features(), (size, 1, 1, 1)))
         ratios, positions = paddle.ones([size]), paddle.arange(40).tile([size, 1])
 
         def read(features: Any = features, ratios: Any = ratios, positions: Any = positions) -> Any:
@@ -79,7 +83,7 @@ def head(peer: bool) -> None:
             )
 
         with paddle.no_grad():
-            assert read().numpy()[0].argmax(-1).tolist().index(91) == 6
+            assert set((read().numpy().argmax(-1) == 91).argmax(1)) == {6}
             print(f"batch{size}: {1 / median_seconds(read, 1 if peer and size > 1 else 5)}")
 
 

@@ -22,7 +22,7 @@ class Memory(NamedTuple):
 
     keys: Tensor  # [N, D, S]
     position_keys: Tensor  # [N, D, S]
-    values: Tensor  # [N, S, V]
+    values: Tensor  # [N, V, S]
     pad_bias: Tensor  # [N, 1, S]: hides the padding on the right
 
 
@@ -34,7 +34,7 @@ def affine(layer: nn.Linear, x: Tensor) -> Tensor:
 def attend(queries: Tensor, keys: Tensor, memory: Memory) -> tuple[Tensor, Tensor]:
     """Glimpses [N, T, V] and weights [N, T, S]. The dot product is not scaled."""
     weights = F.softmax(paddle.matmul(queries, keys) + memory.pad_bias, axis=-1)
-    return paddle.matmul(weights, memory.values), weights
+    return paddle.matmul(weights, memory.values, transpose_y=True), weights
 
 
 class Encoder(nn.Layer):
@@ -164,7 +164,7 @@ class Head(nn.Layer):
         return Memory(
             encoded.flatten(2),
             position_keys.flatten(2),
-            values.flatten(2).transpose([0, 2, 1]),
+            values.flatten(2),
             pad_bias,
         )
 
