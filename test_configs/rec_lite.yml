@@ -25,7 +25,7 @@ Architecture:
   Backbone:
     name: ResNet31
     init_type: KaimingNormal
-    channels: [8, 16, 24, 32, 64, 64, 64]
+    channels: [8, 8, 24, 48, 96, 96, 96]
     layers: [1, 1, 1, 1]
   Head:
     name: RobustScannerHead
