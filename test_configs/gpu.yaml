@@ -32,7 +32,7 @@ steps:
       Global.use_amp=True Global.scale_loss=1024.0 Global.use_dynamic_loss_scaling=True
     requires: [paddle]
     checks:
-      - metric: {name: best_acc, at_least: 0.5}
+      - metric: {name: best_acc, at_least: 0.7}
   export:
     stage: export
     needs: [eager-fp32] # or it would be all that ran without a GPU, and make the run green

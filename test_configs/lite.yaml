@@ -8,8 +8,8 @@ vars:
   config: test_configs/rec_lite.yml
   logits: golden/lite/logits.npz
   samples: golden/lite/samples.csv
-  contextless_floor: 0.1
-  floor: 0.5
+  contextless_floor: 0.3
+  floor: 0.7
 sets:
   known: # The published figures are the full-size model's. They are shown, and gate nothing.
     svt: {published: 0.904}
