@@ -2,14 +2,18 @@
 
 import argparse
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from importlib.metadata import version
 from itertools import product
+from pathlib import Path
 
 from harness.checks.verdict import FAILED
 from harness.records import Run
 from harness.report.table import Outcome
 from proofs.scratch import Edit, output_folder, print_header, print_row, run_lite
 from rscan.runtime import MKL_SETTING
+from tipc_common.machine import cores
 
 # The same mathematics in another order, so that the low bits change.
 REFACTORING = (
@@ -25,6 +29,20 @@ REFACTORING = (
         "(shortcut + self.bn2(self.conv2(y))).clip(min=0)",
     ),
 )
+
+
+DISTURBED_TRAININGS = 24
+
+
+def _disturbed_training(folder: Path, number: int) -> Run:
+    """Scaling up and down again changes only the rounding, as another CPU would.
+
+    Now and then that tips a ReLU or a pool, which moves the gradients far more than rounding does.
+    """
+    scale = 1.01 + number / 37
+    unit = 'getattr(self, f"conv{name}")(x)'
+    edit = Edit("model/backbone.py", unit, f"{unit} * {scale} / {scale}")
+    return run_lite(folder / f"disturbed{number}", ["--only=eval-trained"], edits=[edit])
 
 
 def _nearest_miss(runs: list[Run]) -> str:
@@ -62,6 +80,9 @@ def main() -> int:
         )
         greens.append(_show(paddle, f"threads {threads}, MKL setting {mkl}", [run]))
     if repeats:
+        with ThreadPoolExecutor(cores()) as pool:
+            runs = list(pool.map(partial(_disturbed_training, folder), range(DISTURBED_TRAININGS)))
+        greens.append(_show(paddle, f"{len(runs)} trainings with other rounding", runs))
         runs = [run_lite(folder / f"{paddle}-repeat{number}") for number in range(repeats)]
         greens.append(_show(paddle, f"{repeats} repeats", runs))
         refactored = run_lite(folder / f"{paddle}-refactored", edits=REFACTORING)
