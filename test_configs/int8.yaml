@@ -30,6 +30,7 @@ steps:
     run: rscan eval -c {config} --engine onnx --export {export.out} --data {set}
   score-int8:
     stage: eval
+    dataset: int8
     each_set: true
     run: rscan eval -c {config} --engine onnx --export {export.out} --data {set} --precision int8
     checks:

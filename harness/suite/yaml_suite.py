@@ -209,7 +209,7 @@ class SuitePlanner:
             checks=checks,
             log_metrics=section.metrics,
             reads=tuple(dict.fromkeys(reads)),
-            dataset=section.dataset or step.dataset,
+            dataset=", ".join(filter(None, (step.dataset, section.dataset))),
             engine=section.engine,
         )
 
