@@ -85,7 +85,7 @@ _add("optimiser", "training/optimiser.py",
     ("beta2 0.99", "beta2=section.beta2,", "beta2=0.99,"),
     ("epsilon 1e-4", "epsilon=section.epsilon,", "epsilon=1e-4,"),
     ("weight decay dropped", "L2Decay(decay) if decay", "L2Decay(decay) if not decay"),
-    ("gradients never cleared", "        self.adam.clear_grad()\n", ""),
+    ("gradients never cleared", "        self.adam.clear_grad(set_to_zero=False)\n", ""),
     ("rate logged but not set", "self.adam.set_lr(rate)", "self.adam.set_lr(1e-4)"),
     ("training in evaluation mode", "inputs = map(", "self.network.backbone.eval()\n        inputs = map("),
 )

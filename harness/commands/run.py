@@ -1,4 +1,6 @@
 from argparse import Namespace
+from importlib import import_module
+from threading import Thread
 
 from harness.commands import request_of
 from harness.records import Run
@@ -10,7 +12,7 @@ from tipc_common.errors import InputError
 
 def report_on(finished: Run) -> bool:
     """Write the reports, and tell whether the run passed."""
-    from harness.report.files import write_reports  # pandas is slow to import, and errors skip it
+    from harness.report.files import write_reports
 
     among_others = finished.folder.parent == REPORTS.resolve()
     outcome = write_reports(finished, earlier_runs(finished) if among_others else ())
@@ -30,5 +32,7 @@ def run(arguments: Namespace) -> int:
         current, suites = new_run(request, arguments.out)
     else:
         raise InputError("name a suite, as in `tipc-harness run lite`, or a run to --resume")
+    # pandas takes half a second to import, which can pass while the steps run.
+    Thread(target=import_module, args=["harness.report.files"]).start()
     carry_out(current, suites, arguments.jobs, arguments.fail_fast)
     return 0 if report_on(current) else 1

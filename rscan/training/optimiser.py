@@ -109,7 +109,7 @@ class Optimiser:
                 self.adam.set_lr(rate)
                 with paddle.utils.unique_name.guard():  # accumulators get PaddleOCR's names
                     self.adam.step()
-        self.adam.clear_grad()
+        self.adam.clear_grad(set_to_zero=False)
         return Outcome(loss / max(busy_ranks, 1), norm, int(unusable), bool(stops), logits)
 
     def _backward(self, batch: Batch, scale: float) -> tuple[float, np.ndarray | None]:
@@ -147,7 +147,8 @@ class Optimiser:
         if divisor != 1:
             for gradient in gradients:
                 gradient.scale_(1 / divisor)
-        return float(paddle.add_n([gradient.square().sum() for gradient in gradients]).sqrt())
+        flat = (gradient.flatten() for gradient in gradients)
+        return float(paddle.add_n([paddle.matmul(values, values) for values in flat]).sqrt())
 
     def _gradients_usable(self, norm: float, progress: Progress) -> bool:
         """Dynamic scaling skips a step that overflowed, and halves the scale."""
