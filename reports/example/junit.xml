@@ -1,0 +1,2 @@
+<?xml version='1.0' encoding='utf-8'?>
+<testsuites><testsuite tests="5" errors="0" failures="0" skipped="0" name="own-model"><testcase classname="own-model.train" name="exit" time="0.27" /><testcase classname="own-model.train" name="metric loss" time="0" /><testcase classname="own-model.eval" name="exit" time="0.27" /><testcase classname="own-model.eval" name="metric acc" time="0" /><testcase classname="own-model.eval" name="outputs" time="0" /></testsuite></testsuites>
