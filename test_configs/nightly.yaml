@@ -7,7 +7,7 @@ modes: [whole_train_whole_infer]
 tolerances: golden/tolerances.json
 vars:
   seed: 1024
-  floor: 0.9
+  floor: 0.97
   digits: [--random, "0123456789", --length, "2", "5", --clean]
   small:
     - -c
