@@ -15,7 +15,7 @@ from support import ROOT, read_csv, read_json, results, start, statuses, wait_fo
 from rscan.checkpoint import load_checkpoint
 
 FILES = ("latest.pdparams", "latest.pdopt", "latest.states", "best_accuracy.pdparams")
-LONG = ["Global.epoch_num=16", "Global.save_batch_step=1", "Global.eval_batch_step=[0,20]"]
+LONG = ["Global.epoch_num=40", "Global.save_batch_step=1", "Global.eval_batch_step=[0,20]"]
 
 # Forking after the import spares twenty starts of Paddle. Each child is killed a random time after
 # its first save began, and most of a step of this model is spent saving.
