@@ -8,7 +8,7 @@ from pathlib import Path
 from harness import evidence
 from harness.checks import accuracy, tensors
 from harness.checks.curve import compare_curve
-from harness.checks.verdict import FAILED, PASSED, SKIPPED, Uncheckable, Verdict, status_of
+from harness.checks.verdict import FAILED, SKIPPED, Uncheckable, Verdict, status_of
 from harness.golden.tolerances import read_tolerances
 from harness.records import Run, StepRecord
 from harness.run.environment import same_machine
@@ -199,4 +199,4 @@ def _share_of(name: str, now: StepRecord, other: StepRecord, whose: str, least: 
         raise Uncheckable(f"{whose} has {name} = {theirs}, which anything would retain")
     share = ours / theirs
     message = f"{name} is {ours:.4g}, {share:.1%} of {theirs:.4g} in {whose}"
-    return Verdict(PASSED if share >= least else FAILED, message, share, least)
+    return Verdict(status_of(share >= least), message, share, least)

@@ -9,8 +9,6 @@ from itertools import count
 from pathlib import Path
 from threading import Event
 
-from filelock import FileLock, Timeout
-
 from harness.checks.verdict import PASSED
 from harness.judge import Judge
 from harness.overall import overall, unfinished
@@ -24,6 +22,7 @@ from harness.run.scheduler import Scheduler
 from harness.suite import make_plan
 from harness.suite.plan import Request, Suite, all_steps
 from tipc_common.errors import InputError, some
+from tipc_common.guards import on_signals, sole_use
 from tipc_common.machine import cores
 
 REPORTS = Path("reports")
@@ -99,32 +98,15 @@ def forget_unfinished(run: Run, suites: Sequence[Suite]) -> None:
 def _interruptions(cancel: Event) -> Iterator[Event]:
     interrupted = Event()
 
-    def interrupt(*_: object) -> None:
+    def interrupt() -> None:
         interrupted.set()
         cancel.set()
 
     numbers = [signal.SIGINT, signal.SIGTERM]
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup ignores it, and means to
         numbers.append(signal.SIGHUP)
-    before = {number: signal.signal(number, interrupt) for number in numbers}
-    try:
+    with on_signals(numbers, interrupt):
         yield interrupted
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
-
-
-@contextmanager
-def _sole_use(folder: Path) -> Iterator[None]:
-    lock = FileLock(folder / ".lock")
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        raise InputError(f"{folder} is in use by a run that has not ended") from None
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 def carry_out(run: Run, suites: Sequence[Suite], jobs: int | None, fail_fast: bool) -> None:
@@ -134,7 +116,7 @@ def carry_out(run: Run, suites: Sequence[Suite], jobs: int | None, fail_fast: bo
     judge, done = Judge(suites, run, baseline), {record.key for record in run.steps}
     began = saved = time.monotonic()
     with (
-        _sole_use(run.folder),
+        sole_use(run.folder, f"{run.folder} is in use by a run that has not ended"),
         holding_output_folders(steps),
         _interruptions(cancel) as interrupted,
     ):

@@ -4,7 +4,6 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import yaml
-from filelock import FileLock, Timeout
 
 from rscan import console, runtime
 from rscan.checkpoint import file_of
@@ -15,6 +14,7 @@ from rscan.data.sets import open_configured
 from rscan.ranks import Ranks, join_ranks
 from tipc_common import atomic
 from tipc_common.errors import InputError
+from tipc_common.guards import sole_use
 
 log = logging.getLogger(__name__)
 
@@ -36,10 +36,7 @@ def train(arguments: Namespace) -> None:
     with ExitStack() as stack:
         if ranks.writes:
             stack.enter_context(console.logging_to(folder / "train.log"))
-            try:
-                stack.enter_context(FileLock(folder / ".lock", timeout=0))
-            except Timeout:
-                raise InputError(f"another training is writing to {folder}") from None
+            stack.enter_context(sole_use(folder, f"another training is writing to {folder}"))
         on_gpu = runtime.start_paddle(config.gpu)
         from rscan.training.trainer import Trainer
 

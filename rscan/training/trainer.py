@@ -4,7 +4,6 @@ import logging
 import signal
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from threading import Event
@@ -27,22 +26,11 @@ from rscan.training.optimiser import Optimiser
 from rscan.training.schedule import learning_rate
 from rscan.training.state import Progress, load_moments, load_progress, save_state
 from tipc_common.errors import InputError, RunError
+from tipc_common.guards import on_signals
 
 log = logging.getLogger(__name__)
 
 MOST_UNUSABLE_SHARE = 0.01
-
-
-@contextmanager
-def _stop_requests() -> Iterator[Event]:
-    """SIGTERM and Ctrl-C wait for the step to end, so that what is saved is consistent."""
-    asked = Event()
-    before = {n: signal.signal(n, lambda *_: asked.set()) for n in (signal.SIGTERM, signal.SIGINT)}
-    try:
-        yield asked
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
 
 
 class Trainer:
@@ -123,8 +111,10 @@ class Trainer:
             log.info("the checkpoint has already reached the end of this training")
             self._save("latest")
         batches = console.progress(self._remaining_batches(), steps, "training")
+        stop = Event()
         try:
-            with _stop_requests() as stop:
+            # The step ends first, so that what is saved is consistent.
+            with on_signals((signal.SIGTERM, signal.SIGINT), stop.set):
                 for left in reversed(range(steps)):
                     began = time.perf_counter()
                     self._advance(next(batches), began, left, stop)
