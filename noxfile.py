@@ -13,12 +13,19 @@ nox.options.sessions = ["lint", "tests", "tipc_lite"]
 # paddle2onnx has no build for Python 3.13.
 PYTHON = None if sys.version_info < (3, 13) else "3.12"
 PADDLES = {"2.6.2": "1.3.1", "3.2.2": "2.1.0", "3.3.1": "2.1.0"}  # with their paddle2onnx
+TORCH = "torch==2.13.0"
 WHOLE = ("--mode", "whole_train_whole_infer")
 
 
 def install(session: nox.Session, *requirements: str) -> None:
     # Without bytecode, each step would spend seconds more on importing Paddle.
     session.install(*requirements, env={"UV_COMPILE_BYTECODE": "1"})
+
+
+def install_torch(session: nox.Session) -> None:
+    """With pip, whose settings can point at a CPU build; uv would fetch gigabytes of CUDA."""
+    install(session, "pip")
+    session.run_install("python", "-m", "pip", "install", "--quiet", TORCH)
 
 
 def uninstall(session: nox.Session, *names: str) -> None:
@@ -58,28 +65,32 @@ def tipc_full(session: nox.Session) -> None:
 @nox.session(python=PYTHON)
 def align(session: nox.Session) -> None:
     """Hold Paddle and every engine against the PyTorch reference."""
+    install_torch(session)
     tipc(session, "align", extras=",reference")
 
 
 @nox.session(python=PYTHON)
 def tests(session: nox.Session) -> None:
-    install(session, "-e", ".[cpu,onnx,test]")
+    install_torch(session)
+    install(session, "-e", ".[cpu,onnx,reference,test]")
     session.run("pytest", "--numprocesses=auto", "--dist=loadfile", *session.posargs)
 
 
 @nox.session(python=PYTHON)
 def lint(session: nox.Session) -> None:
-    install(session, "-e", ".", "mypy", "nox", "ruff", "types-psutil", "types-PyYAML")
+    tools = "import-linter", "mypy", "nox", "ruff", "types-psutil", "types-PyYAML"
+    install(session, "-e", ".[ocr]", *tools)
     session.run("ruff", "check", ".")
     session.run("ruff", "format", "--check", ".")
     session.run("mypy")
+    session.run("lint-imports", "--no-cache")
 
 
 @nox.session(python=PYTHON)
 def faults(session: nox.Session) -> None:
     """Plant faults one at a time, and tabulate which check catches each."""
     install(session, "-e", ".[cpu,onnx]")
-    session.run("python", "-m", "proofs.faults", *session.posargs)
+    session.run("python", "-m", "benchmarks.faults", *session.posargs)
 
 
 @nox.session(python=PYTHON)
@@ -88,8 +99,8 @@ def compat(session: nox.Session, paddle: str) -> None:
     """The same goldens under each Paddle, thread count and MKL setting."""
     pins = f"paddlepaddle=={paddle}", f"paddle2onnx=={PADDLES[paddle]}"
     install(session, "-e", ".[cpu,onnx]", *pins)
-    newest = paddle == list(PADDLES)[-1]
-    session.run("python", "-m", "proofs.compat", *["--repeats=10"] * newest, *session.posargs)
+    repeats = ["--repeats=10"] if paddle == list(PADDLES)[-1] else []
+    session.run("python", "-m", "benchmarks.compat", *repeats, *session.posargs)
 
 
 @nox.session(python=PYTHON)
@@ -97,7 +108,7 @@ def bench(session: nox.Session) -> None:
     """Measure speed beside a PaddleOCR checkout: -- --peer DIR"""
     peer = "albumentations", "pyclipper", "requests", "scikit-image", "shapely", "six", "tqdm"
     install(session, "-e", ".[cpu,onnx]", *peer)
-    session.run("python", "-m", "proofs.bench", *session.posargs)
+    session.run("python", "-m", "benchmarks.speed", *session.posargs)
 
 
 @nox.session(python=PYTHON, reuse_venv=False)
@@ -111,7 +122,8 @@ def package(session: nox.Session) -> None:
         uninstall(session, "rscan", "paddlepaddle")
         install(session, f"{next(Path(empty).glob('*.whl'))}[onnx]")
         session.run("python", "-c", "import paddle", success_codes=[1], silent=True)
-        export, images = "run/steps/lite/export-onnx", checkout / "golden/images"
+        export = "run/steps/lite/export-onnx"
+        images = checkout / "golden/images"
         flags = f"--rec_model_dir={export}", f"--image_dir={images}", "--use_onnx=True"
         printed = str(session.run("rscan", "infer", *flags, silent=True))
         if ":('Market'," not in printed:

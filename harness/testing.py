@@ -1,58 +1,84 @@
-"""For pytest: hold arrays against a golden file, with the harness's own comparison."""
+"""For pytest: hold arrays against a golden file, with the harness's own `tensors` check."""
 
 import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from harness.checks.tensors import check_comparable, compare_tensor
-from harness.checks.verdict import FAILED, Uncheckable
-from tipc_common import atomic
-from tipc_common.arrays import npz_bytes
+from harness.checks.arrays.base import record_arrays
+from harness.checks.arrays.tensors import Tensors
+from harness.checks.context import Context, Outputs
+from harness.probe.values import flattened
+from harness.verdict import FAILED, Uncheckable
+from tipc_common.errors import InputError
+from tipc_common.files import atomic
+from tipc_common.results import IDS
+from tipc_common.results.arrays import archive_of
+from tipc_common.results.reader import Declarations
 
 UPDATE_VARIABLE = "TIPC_UPDATE_GOLDENS"
 
 
-def _problems(
-    arrays: Mapping[str, np.ndarray], golden: Path, atol: float, most_ties: float
-) -> list[str]:
+def _context(values: Mapping[str, Any]) -> Context:
+    pairs = [pair for name, value in values.items() for pair in flattened(str(name), value)]
+    if not pairs:
+        raise Uncheckable("there are no arrays to compare")
+    arrays = dict(pairs)
+    if len(arrays) < len(pairs):
+        raise Uncheckable("two values have one name, once nested keys are joined by /")
+    outputs = Outputs("the test", Path(os.devnull), {})
+    outputs.declared = Declarations()
+    outputs.archive = archive_of("the test", arrays)
+    return Context(outputs)
+
+
+def _problems(checks: list[Tensors], context: Context, golden: Path) -> list[str]:
     if not golden.exists():
-        return [f"it is missing; set {UPDATE_VARIABLE}=1 to record it"]
-    with np.load(golden, allow_pickle=False) as archive:
-        expected = dict(archive)
-    ids = [str(sample) for sample in expected.pop("ids", ())]
-    if arrays.keys() != expected.keys():
-        return [f"it holds {sorted(expected)}, not {sorted(arrays)}"]
-    problems = []
-    for name, array in arrays.items():
-        try:
-            verdict = compare_tensor(name, array, expected[name], atol, ids, most_ties)
-            problems += [f"{name}: {verdict.message}"] * (verdict.status == FAILED)
-        except Uncheckable as reason:
-            problems.append(str(reason))
-    return problems
+        return ["it is missing"]
+    try:
+        stored = context.golden(golden).archive.arrays
+    except InputError as error:
+        return [str(error)]
+    given = context.results.archive.arrays
+    if stored.keys() != given.keys():
+        return [f"it holds {sorted(stored)}, not {sorted(given)}"]
+    verdicts = (verdict for check in checks for verdict in check.verdicts(context))
+    return [f"{v.check}: {v.message}" for v in verdicts if v.status == FAILED]
 
 
 def assert_matches_golden(
-    arrays: Mapping[str, Any], golden: str | os.PathLike[str], atol: float, most_ties: float = 0.05
+    arrays: Mapping[str, Any],
+    golden: str | os.PathLike[str],
+    atol: float = 0.0,
+    most_ties: float = 0.05,
+    *,
+    rtol: float = 0.0,
+    decoding: Mapping[str, str] = {},
 ) -> None:
-    """Fail unless every array is within `atol` of the one of its name in the `.npz` file.
+    """Fail unless every value is within `atol + rtol * |expected|` of the `.npz` file's.
 
-    With TIPC_UPDATE_GOLDENS=1, a missing or differing file is written instead.
+    `decoding={"logits": "greedy"}` allows near-ties in that array. With TIPC_UPDATE_GOLDENS=1, a
+    missing or differing file is written instead.
     """
     __tracebackhide__ = True
-    given = {name: np.asarray(array) for name, array in arrays.items()}
+    path = Path(golden)
     try:
-        if not given:
-            raise Uncheckable("there are no arrays to compare")
-        for name, array in given.items():
-            check_comparable(name, array, array)
+        context = _context(arrays)
+        names = [name for name in context.results.archive.arrays if name != IDS] or [IDS]
+        if unknown := decoding.keys() - set(names):
+            raise Uncheckable(f"decoding names {min(unknown)}, which is not among the arrays")
+        settings = {"golden": path, "atol": atol, "rtol": rtol, "most_ties": most_ties}
+        checks = [
+            Tensors.model_validate(settings | {"name": name, "decoding": decoding.get(name)})
+            for name in names
+        ]
+        problems = _problems(checks, context, path)
+        if problems and os.environ.get(UPDATE_VARIABLE) == "1":
+            with atomic.replacing(path) as draft:
+                record_arrays(context.results.archive, names, draft)
+            return
     except Uncheckable as reason:
         raise AssertionError(str(reason)) from None
-    problems = _problems(given, Path(golden), atol, most_ties)
-    if problems and os.environ.get(UPDATE_VARIABLE) == "1":
-        atomic.write_bytes(Path(golden), npz_bytes(given))
-    elif problems:
-        raise AssertionError(f"{golden}: " + "\n".join(problems))
+    if problems:
+        advice = f"To record these values, set {UPDATE_VARIABLE}=1"
+        raise AssertionError(f"{golden}: " + "\n".join([*problems, advice]))

@@ -7,16 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
-from rscan.checkpoint import load_checkpoint
 from rscan.config import load_config
-from rscan.data.images import decode_image, read_file
-from rscan.data.preprocess import prepare
-from rscan.engines import Engine
-from rscan.engines.choose import from_checkpoint, from_export
-from rscan.exported import ONNX_FILES, open_export
-from rscan.reading import Reading, decode
+from rscan.config.spec import ModelSpec
+from rscan.data.images.decode import decode_image, read_file
+from rscan.data.images.preprocess import prepare
+from rscan.engines import engine_class
+from rscan.engines.base import Engine, Options
+from rscan.evaluation.reading import Reading, decode
+from rscan.export.folder import ONNX_FILES, open_export
+from rscan.model.checkpoint import load_checkpoint
 from rscan.runtime import installed
-from rscan.spec import ModelSpec
 from tipc_common.bundled import ROOT
 from tipc_common.errors import InputError
 
@@ -54,7 +54,9 @@ class Recogniser:
         """Each image is a path, a file's bytes, or a BGR array."""
         if isinstance(images, str | bytes | os.PathLike):
             raise InputError("read takes a list of images; wrap a single one in [ ]")
-        spec, readings, remaining = self.engine.spec, [], iter(images)
+        spec = self.engine.spec
+        readings = []
+        remaining = iter(images)
         while batch := list(islice(remaining, BATCH_SIZE)):
             readings += decode(self.engine.run(*prepare([_pixels(i) for i in batch], spec)), spec)
         return readings
@@ -70,6 +72,7 @@ def load(
     if path.is_dir():
         export = open_export(path)
         onnx = ONNX_FILES["fp32"] in export.files and installed("onnxruntime")
-        return Recogniser(from_export(export, onnx, gpu))
+        engine = engine_class("onnx" if onnx else "paddle")
+        return Recogniser(engine.from_export(export, Options(gpu)))
     spec = load_config(Path(config)).spec if config else recorded_spec(path)
-    return Recogniser(from_checkpoint("eager", path, spec, gpu))
+    return Recogniser(engine_class("eager").from_checkpoint(path, spec, Options(gpu)))

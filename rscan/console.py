@@ -4,6 +4,7 @@ import logging
 import sys
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from logging.handlers import BufferingHandler
 from pathlib import Path
 from typing import TypeVar
 
@@ -24,15 +25,29 @@ def start_logging() -> None:
     logging.raiseExceptions = False  # a full disk is reported by the save that fails
     printer = _Printer()
     printer.setFormatter(_LAYOUT)
-    _log.handlers, _log.propagate = [printer], False
+    _log.handlers = [printer]
+    _log.propagate = False
     _log.setLevel(logging.INFO)
 
 
 @contextmanager
-def logging_to(path: Path) -> Iterator[None]:
+def collecting() -> Iterator[list[logging.LogRecord]]:
+    """The lines logged meanwhile, for a log file that cannot be opened yet."""
+    handler = BufferingHandler(sys.maxsize)
+    _log.addHandler(handler)
+    try:
+        yield handler.buffer
+    finally:
+        _log.removeHandler(handler)
+
+
+@contextmanager
+def logging_to(path: Path, earlier: Iterable[logging.LogRecord] = ()) -> Iterator[None]:
     path.parent.mkdir(parents=True, exist_ok=True)
     handler = logging.FileHandler(path, encoding="utf-8", errors="backslashreplace")
     handler.setFormatter(_LAYOUT)
+    for record in earlier:
+        handler.handle(record)
     _log.addHandler(handler)
     try:
         yield

@@ -26,6 +26,10 @@ class Ranks:
         paddle.distributed.all_gather_object(everyone, mine)
         return everyone
 
+    def wait_for_all(self) -> None:
+        if self.count > 1:
+            self.gather(None)
+
     def summed(self, tensor: Any) -> Any:
         import paddle.distributed
 

@@ -28,9 +28,8 @@ def installed(module: str) -> bool:
 
 def require(module: str) -> None:
     if not installed(module):
-        raise InputError(
-            f'this needs {module}; in the checkout, run: pip install ".[{EXTRAS[module]}]"'
-        )
+        extra = EXTRAS.get(module, "ocr")
+        raise InputError(f'this needs {module}; in the checkout, run: pip install ".[{extra}]"')
 
 
 def cpu_threads(asked: int | None = None) -> int:

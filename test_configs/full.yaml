@@ -41,6 +41,7 @@ steps:
     modes: [whole_train_whole_infer]
     stage: train
     device: "{run_device}"
+    requires: [paddle]
     ranks: "{gpus}"
     threads: all
     run: >
@@ -54,6 +55,7 @@ steps:
     stage: eval
     each_set: true
     device: "{run_device}"
+    requires: [paddle]
     threads: all
     run: >
       rscan eval -c {config} --data {set}
@@ -62,6 +64,7 @@ steps:
   predict:
     stage: eval
     device: "{run_device}"
+    requires: [paddle]
     threads: all
     run: rscan predict {images} -c {config} -o Global.use_gpu={use_gpu} Global.pretrained_model={weights}
   export:
@@ -70,6 +73,7 @@ steps:
   infer:
     stage: infer
     matrix: {device: [cpu, gpu], batch: [1, 6]}
+    requires: [paddle]
     threads: all
     run: >
       rscan infer --rec_model_dir={export.out} --image_dir={images}

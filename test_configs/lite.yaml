@@ -63,6 +63,7 @@ steps:
     run: >
       rscan infer --rec_model_dir={export.out} --image_dir=golden/images
       --use_gpu={use_gpu} --enable_mkldnn={onednn} --rec_batch_num={batch}
+    requires: [paddle]
     timeout: *limit
     checks: &inference
       - tensors: {golden: "{logits}"}
@@ -81,6 +82,7 @@ steps:
     engine: eager
     device: gpu
     run: rscan eval -c {config} --engine eager --layers -o Global.use_gpu=True
+    requires: [paddle]
     reads: *inputs
     timeout: *limit
     checks:

@@ -62,6 +62,7 @@ steps:
     stage: infer
     matrix: {device: [cpu, gpu], onnx: [False, True]}
     exclude: [{device: gpu, onnx: True}]
+    requires: [paddle]
     run: >
       rscan infer --rec_model_dir={export.out} --image_dir={render-test.out}/set/images
       --use_gpu={use_gpu} --use_onnx={onnx} --enable_mkldnn=True

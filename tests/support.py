@@ -103,6 +103,21 @@ def fake_gpus(monkeypatch, count):
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
 
 
+def engine(name, prefix, spec, **options):
+    from rscan.engines import engine_class
+    from rscan.engines.base import Options
+
+    return engine_class(name).from_checkpoint(prefix, spec, Options(**options))
+
+
+def exported_engine(name, folder, **options):
+    from rscan.engines import engine_class
+    from rscan.engines.base import Options
+    from rscan.export.folder import open_export
+
+    return engine_class(name).from_export(open_export(folder), Options(**options))
+
+
 def write_tiny_config(folder):
     from rscan.cli import main
 

@@ -1,1 +1,1 @@
-"""File handling that `rscan` and `harness` both need. It knows of neither."""
+"""Errors, files and result files, for both `rscan` and `harness`. It knows of neither."""

@@ -1,11 +1,7 @@
-"""Expected errors, and how a command line reports them."""
+"""Expected errors, and pieces of their messages."""
 
 import difflib
-import sys
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import redirect_stdout
-
-from tipc_common.output import TolerantOutput
+from collections.abc import Iterable, Sequence
 
 
 class InputError(Exception):
@@ -23,20 +19,7 @@ def nearest(word: str, known: Iterable[str]) -> str:
     return f"Did you mean {match[0]}?" if match else f"Known: {', '.join(choices) or 'none'}."
 
 
-def some(items: Sequence[object], most: int = 5, separator: str = ", ") -> str:
-    shown = separator.join(str(item) for item in items[:most])
-    return shown if len(items) <= most else f"{shown}{separator}and {len(items) - most} more"
-
-
-def exit_code(program: str, work: Callable[[], int | None]) -> int:
-    """Run a command, turning expected errors into one message without a traceback."""
-    try:
-        with redirect_stdout(TolerantOutput(sys.stdout)):
-            return work() or 0
-    except (InputError, RunError, OSError) as error:
-        print(f"{program}: error: {error}", file=sys.stderr)
-        wrong_path = (FileNotFoundError, FileExistsError, IsADirectoryError, NotADirectoryError)
-        return 2 if isinstance(error, (InputError, *wrong_path)) else 1
-    except KeyboardInterrupt:
-        print(f"{program}: interrupted", file=sys.stderr)
-        return 1
+def some(items: Sequence[object], limit: int = 5, separator: str = ", ") -> str:
+    """The first few items, and a count of the rest."""
+    shown = separator.join(str(item) for item in items[:limit])
+    return shown if len(items) <= limit else f"{shown}{separator}and {len(items) - limit} more"

@@ -1,32 +1,50 @@
 """`provenance.json`: for each golden of a folder, what made it and from which inputs."""
 
-import os
-from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from harness.run.hashing import content_hash
-from harness.suite.plan import Step
-from tipc_common.versioned import read_versioned
+from harness.record.environment import SETTING_PREFIXES, shown_value
+from harness.record.hashing import short_hash
+from tipc_common.errors import InputError
+from tipc_common.files import atomic
+from tipc_common.files.versioned import read_versioned
 
-FORMAT = 1
+FORMAT = 2
 FILE = "provenance.json"
 GROUP = "golden"
+SHARED_KEYS = ("code", "packages", "configs")  # long, and often the same for many goldens
 
 
-def read_provenance(folder: Path) -> dict[str, Any]:
-    if not (folder / FILE).exists():
-        return {}
-    return dict(read_versioned(folder / FILE, FORMAT).get("files", {}))
+@dataclass
+class Provenance:
+    entries: dict[str, dict[str, Any]] = field(default_factory=dict)  # by the golden's name
 
+    @classmethod
+    def read(cls, folder: Path) -> "Provenance":
+        path = folder / FILE
+        if not path.exists():
+            return cls()
+        content = read_versioned(path, FORMAT)
+        try:
+            shared = content.get("shared", {})
+            entries = {
+                name: entry | {key: shared[entry[key]] for key in SHARED_KEYS if key in entry}
+                for name, entry in content.get("files", {}).items()
+            }
+            for facts in (entry.get("environment", {}) for entry in entries.values()):
+                settings = (name for name in list(facts) if name.startswith(SETTING_PREFIXES))
+                facts |= {name: shown_value(name, facts[name]) for name in settings}
+        except (KeyError, TypeError, AttributeError):
+            raise InputError(f"{path} is damaged, or is not this program's") from None
+        return cls(entries)
 
-def input_hashes(step: Step, golden: Path) -> dict[str, str]:
-    """By their paths from the golden's folder, so that the record holds in any checkout."""
-    return {Path(os.path.relpath(p, golden.parent)).as_posix(): content_hash(p) for p in step.reads}
-
-
-def changed_inputs(step: Step, golden: Path, entry: Mapping[str, Any]) -> list[str]:
-    """Steps that share a golden may read more or less than its maker, but not something else."""
-    then, now = entry.get("inputs", {}), input_hashes(step, golden)
-    swapped = bool(then.keys() - now.keys())
-    return [name for name in now if then.get(name, None if swapped else now[name]) != now[name]]
+    def write(self, folder: Path) -> None:
+        shared: dict[str, Any] = {}
+        files = {}
+        for name, entry in sorted(self.entries.items()):
+            ids = {key: short_hash(entry[key]) for key in SHARED_KEYS if key in entry}
+            shared |= {ids[key]: entry[key] for key in ids}
+            files[name] = entry | ids
+        content = {"format": FORMAT, "files": files, "shared": shared}
+        (folder / FILE).write_bytes(atomic.json_bytes(content))

@@ -1,27 +1,34 @@
 """`tolerances.json`: each limit, per precision, with the noise that was measured behind it."""
 
 import math
-from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from harness.checks.verdict import FAILED
-from harness.records import Run
-from tipc_common import atomic
 from tipc_common.errors import InputError
-from tipc_common.versioned import read_versioned
+from tipc_common.files import atomic
+from tipc_common.files.versioned import read_versioned
+from tipc_common.render import significant
 
 FORMAT = 1
+FILE = "tolerances.json"
+FACTOR = 10
 # Float32 cannot promise agreement closer than this, however quiet the measured runs were.
-LEAST_NOISE = 1e-6
+MIN_NOISE = 1e-6
+# Past this share of the values' size, an error is no longer rounding in that precision.
+MAX_NOISE = {"fp32": 1e-3, "tf32": 0.03, "fp16": 0.03, "bf16": 0.2, "int8": 0.5}
 
 Tolerances = dict[str, dict[str, Any]]  # by quantity/precision
 
 
-def read_tolerances(path: Path) -> Tolerances:
-    content = read_versioned(path, FORMAT)
-    entries = content.get("tolerances")
+def max_noise(tolerance: str) -> float:
+    return MAX_NOISE.get(tolerance.rpartition("/")[2], MAX_NOISE["fp32"])
+
+
+def read_tolerances(path: Path | None) -> Tolerances:
+    if path is None or not path.exists():
+        return {}
+    entries = read_versioned(path, FORMAT).get("tolerances")
     if not isinstance(entries, dict) or not all(
         isinstance(entry, dict)
         and isinstance(entry.get("limit"), int | float)
@@ -32,41 +39,26 @@ def read_tolerances(path: Path) -> Tolerances:
     return entries
 
 
+def read_limits(path: Path | None) -> dict[str, float]:
+    return {name: entry["limit"] for name, entry in read_tolerances(path).items()}
+
+
 def _rounded_up(value: float) -> float:
     power = math.floor(math.log10(value))
     return next(v for lead in (1, 2, 3, 5, 10) if (v := float(f"{lead}e{power}")) >= value * 0.999)
 
 
-def measure_noise(runs: Sequence[Run]) -> dict[str, list[float]]:
-    """Every error that these runs saw, by tolerance. A red check is a finding, not noise."""
-    errors = defaultdict(list)
-    for run in runs:
-        for step in run.records:
-            for verdict in step.verdicts:
-                unset = verdict.tolerance and verdict.limit is None and verdict.observed is not None
-                if verdict.status == FAILED and not unset:
-                    raise InputError(
-                        f"{run.folder}: {step.name} failed {verdict.check}; find the cause first"
-                    )
-                if verdict.tolerance and verdict.observed is not None:
-                    errors[verdict.tolerance].append(verdict.observed)
-    if not errors:
-        raise InputError("no check of these runs uses a stored tolerance")
-    return errors
-
-
-def with_noise(stored: Tolerances, errors: dict[str, list[float]], factor: float) -> Tolerances:
-    measured = {
-        name: {
-            "limit": _rounded_up(factor * max(*seen, LEAST_NOISE)),
-            "noise": float(f"{max(seen):.2g}"),
-            "factor": factor,
-            "comparisons": len(seen),
-        }
-        for name, seen in errors.items()
+def entry_for(errors: Sequence[float], factor: float, floor: float = MIN_NOISE) -> dict[str, Any]:
+    return {
+        "limit": _rounded_up(factor * max(*errors, floor)),
+        "noise": significant(max(errors), 2),
+        "factor": factor,
+        "comparisons": len(errors),
     }
-    return dict(sorted((stored | measured).items()))
 
 
-def write_tolerances(path: Path, tolerances: Tolerances) -> None:
-    atomic.write_json(path, {"format": FORMAT, "tolerances": tolerances})
+def store_tolerances(path: Path, entries: Tolerances) -> None:
+    """The file's other entries stay."""
+    with atomic.publishing(path.parent, path.stem) as draft:
+        merged = dict(sorted((read_tolerances(path) | entries).items()))
+        (draft / path.name).write_bytes(atomic.json_bytes({"format": FORMAT, "tolerances": merged}))

@@ -1,157 +1,213 @@
 """What a run would change in the goldens, and changing it."""
 
+import shutil
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, Literal
 
-import numpy as np
-
-from harness import evidence
-from harness.checks.accuracy import number
-from harness.checks.verdict import FAILED, SKIPPED, Uncheckable, Verdict
-from harness.comparer import Comparer
-from harness.golden import provenance
-from harness.records import RESULTS_CHECK, Run, StepRecord
-from harness.run.environment import comparable
-from harness.suite import check_schema as kinds
-from harness.suite.plan import Step, Suite, all_steps
-from tipc_common import atomic
-from tipc_common.arrays import npz_bytes
+from harness.checks.base import Comparison, failure_of
+from harness.checks.context import Context
+from harness.checks.samples.samples import movement
+from harness.golden import provenance, tolerances
+from harness.golden.origin import Origins
+from harness.golden.provenance import Provenance
+from harness.plan.model import Step, Suite, all_steps
+from harness.record.run import RESULTS_CHECK, Run, StepRecord, is_gate
+from harness.verdict import FAILED, SKIPPED, Verdict
 from tipc_common.bundled import INSTALLED_ROOT
 from tipc_common.errors import InputError, RunError
+from tipc_common.files import atomic
 
-NOT_GOLDENS = (provenance.FILE, "tolerances.json", "README.md")
+NOT_GOLDENS = (provenance.FILE, tolerances.FILE, "README.md")
+TRACKED_METRICS = ("acc", "loss")
+
+Recorder = tuple[Step, Comparison]
+# Judges a step again, as the goldens may have changed since it ran.
+Rejudge = Callable[[Step], tuple[StepRecord, Context, dict[int, list[Verdict]]]]
 
 
 @dataclass(frozen=True)
+class Part:
+    """What one check records of one step."""
+
+    step: Step
+    check: Comparison
+    record: StepRecord
+    context: Context
+
+
+@dataclass
 class Change:
     path: Path
-    state: str  # new, changed, stale (only its inputs changed) or unchanged
-    step: Step
-    record: StepRecord
-    verdicts: list[Verdict]
-    content: bytes
+    parts: list[Part] = field(default_factory=list)
+    # `stale` is within tolerance, though its inputs changed.
+    state: Literal["new", "changed", "stale", "unchanged"] = "unchanged"
+    lines: list[str] = field(default_factory=list)
 
 
-def recorders(suites: Sequence[Suite]) -> dict[Path, Step]:
-    """Of the steps that check a golden, the first records it. A GPU's does only if no other can."""
-    chosen: dict[Path, Step] = {}
+def recorders(suites: Sequence[Suite]) -> dict[Path, list[Recorder]]:
+    """Each part of a golden comes from the first step that checks it; a GPU's only if it must."""
+    chosen: dict[Path, list[Recorder]] = defaultdict(list)
+    owners: dict[tuple[Path, str], str] = {}
     for step in sorted(all_steps(suites), key=lambda step: bool(step.gpus)):
         for check in step.checks:
-            if check.golden_file:
-                chosen.setdefault(check.golden_file, step)
-    return chosen
+            if not (isinstance(check, Comparison) and check.golden):
+                continue
+            if owners.setdefault((check.golden, check.part), step.key) == step.key:
+                chosen[check.golden].append((step, check))
+    return dict(chosen)
 
 
-def _content(checks: Sequence[kinds.Check], folder: Path, record: StepRecord) -> bytes:
-    """What these checks, which share one golden, need of the step's results."""
-    first = checks[0]
-    if isinstance(first, kinds.Metrics):
-        names = [
-            name for check in checks if isinstance(check, kinds.Metrics) for name in check.names
-        ]
-        return atomic.json_bytes({name: number(record.metrics, name) for name in names})
-    if isinstance(first, kinds.Samples | kinds.NoWorse):
-        evidence.read_samples(folder / "samples.csv")
-        return (folder / "samples.csv").read_bytes()
-    if isinstance(first, kinds.Curve):
-        arrays, content = (
-            evidence.read_curve(folder / "curve.csv"),
-            (folder / "curve.csv").read_bytes(),
-        )
-    else:
-        ids, arrays = list[str](), {}
-        for check in checks:
-            assert isinstance(check, kinds.Tensors | kinds.Fingerprints)
-            ids, more = evidence.read_arrays(folder / "tensors.npz", check.arrays)
-            arrays |= more
-        content = npz_bytes({"ids": np.array(ids), **arrays} if ids else arrays)
-    for name, array in arrays.items():
-        if not array.size or not np.isfinite(array).all():
-            raise Uncheckable(f"{name} is empty, or holds NaN or infinity")
-    return content
+def _cannot_record(step: Step, path: Path, reason: str) -> RunError:
+    return RunError(f"{step.name} cannot make {path.name}: {reason}. No golden changed")
 
 
-def changes(suites: Sequence[Suite], run: Run, comparer: Comparer) -> Iterator[Change]:
+def _unsoundness(step: Step, record: StepRecord) -> str:
+    if not record.finished:
+        return record.verdicts[0].message
+    problems = [verdict.message for verdict in record.verdicts if verdict.check == RESULTS_CHECK]
+    problems += [f"{path}, which it reads, is missing" for path in step.reads if not path.exists()]
+    return "; ".join(problems)
+
+
+def _reads(change: Change, origins: Origins) -> dict[str, str]:
+    return origins.reads(change.parts[0].step, change.path)
+
+
+def _describe_record(change: Change, entry: dict[str, Any], mode: str) -> None:
+    """What the golden's file alone would not show."""
+    metrics = change.parts[0].record.metrics
+    for name, before in entry.get("metrics", {}).items():
+        if name in metrics and metrics[name] != before:
+            change.lines.append(movement(name, before, metrics[name]))
+    if entry.get("mode", mode) != mode:
+        change.lines.append(f"it was last recorded in --mode {entry['mode']}")
+    change.lines[:] = dict.fromkeys(change.lines)
+
+
+def changes(
+    suites: Sequence[Suite], run: Run, rejudge: Rejudge, origins: Origins
+) -> Iterator[Change]:
     records = {record.key: record for record in run.steps}
-    for path, step in recorders(suites).items():
-        record = records.get(step.key)
-        if record is None or (record.status == SKIPPED and step.gpus):
+    for path, makers in recorders(suites).items():
+        change = Change(path)
+        for step, check in makers:
+            if step.key not in records:
+                continue
+            if records[step.key].status == SKIPPED and (step.gpus or step.driver):
+                continue
+            if reason := _unsoundness(step, records[step.key]):
+                raise _cannot_record(step, path, reason)
+            record, context, verdicts = rejudge(step)
+            change.parts.append(Part(step, check, record, context))
+            if path.exists():
+                difference = check.difference(context, verdicts[id(check)])
+                change.lines += difference.lines
+                change.state = "changed" if difference.replaces else change.state
+        if not change.parts:
             continue
-        try:
-            if not record.finished:
-                raise Uncheckable(record.verdicts[0].message)
-            for verdict in record.verdicts:
-                if verdict.check == RESULTS_CHECK:
-                    raise Uncheckable(verdict.message)
-            for source in step.reads:
-                if not source.exists():
-                    raise Uncheckable(f"{source}, which it reads, is missing")
-            # Other steps may want more of the same file.
-            checks = [c for s in all_steps(suites) for c in s.checks if c.golden_file == path]
-            content = _content(checks, run.results(record), record)
-            entry = provenance.read_provenance(path.parent).get(path.name, {})
-        except Uncheckable as reason:
-            raise RunError(
-                f"{step.name} cannot make {path.name}: {reason}. No golden changed"
-            ) from None
-        verdicts = [v for check, v in comparer.verdicts(step, record) if check.golden_file == path]
-        differs = any(verdict.status == FAILED and verdict.observed != 0 for verdict in verdicts)
-        stale = entry.get("inputs") != provenance.input_hashes(step, path)
-        state = "changed" if differs else "stale" if stale else "unchanged"
-        yield Change(path, state if path.exists() else "new", step, record, verdicts, content)
+        entry = origins.provenance(path.parent).entries.get(path.name, {})
+        if not path.exists():
+            change.state = "new"
+        elif change.state == "changed":
+            _describe_record(change, entry, run.request.mode)
+        elif entry.get("inputs") != _reads(change, origins):
+            change.state = "stale"
+        yield change
+
+
+def failed_gates(run: Run) -> list[str]:
+    """What is red for another reason than a golden, which an update would not mend."""
+    failed = []
+    for step in run.records:
+        for verdict in step.verdicts:
+            mended = "golden" in verdict.detail or verdict.lacks_tolerance
+            lost = not step.finished and step.status == FAILED and any(map(is_gate, step.verdicts))
+            if (
+                verdict.status == FAILED
+                and not mended
+                and (lost or step.finished or not step.device)
+            ):
+                failed.append(f"{step.name}: {verdict.check}: {verdict.message}")
+    return failed
 
 
 def unused(suites: Sequence[Suite], mode: str) -> list[Path]:
     """Files beside these suites' goldens that no check or step names, and no other plan made."""
-    goldens, names = set(recorders(suites)), {(suite.name, mode) for suite in suites}
-    used = goldens | {path for suite in suites for step in suite.steps for path in step.reads}
+    goldens = set(recorders(suites))
+    plans = {(suite.name, mode) for suite in suites}
+    used = goldens | {path for step in all_steps(suites) for path in step.reads}
     found = []
     for folder in sorted({path.parent for path in goldens if path.parent.is_dir()}):
-        entries = provenance.read_provenance(folder)
+        entries = Provenance.read(folder).entries
         for path in sorted(folder.iterdir()):
-            entry = entries.get(path.name)
-            ours = (
-                (entry["suite"], entry["mode"]) in names
-                if entry
-                else path.suffix in (".npz", ".csv", ".json")
-            )
+            if entry := entries.get(path.name):
+                ours = (entry.get("suite"), entry.get("mode")) in plans
+            else:
+                ours = path.suffix in (".npz", ".csv", ".json")
             if ours and path not in used and path.name not in NOT_GOLDENS:
                 found.append(path)
     return found
 
 
-def check_writable(suites: Sequence[Suite]) -> None:
-    if any(path.is_relative_to(INSTALLED_ROOT) for path in recorders(suites)):
-        raise InputError("an installed copy's goldens are read-only; update them in a checkout")
+def prepare_folders(suites: Sequence[Suite]) -> None:
+    for folder in {path.parent for path in recorders(suites)}:
+        if folder.is_relative_to(INSTALLED_ROOT):
+            raise InputError("an installed copy's goldens are read-only; update them in a checkout")
+        atomic.finish_publishing(folder, provenance.GROUP)
 
 
-def apply(accepted: Sequence[Change], run: Run, reason: str) -> None:
+def _write(change: Change, draft: Path) -> None:
+    if change.path.exists():
+        shutil.copyfile(change.path, draft)
+    for part in change.parts:
+        try:
+            part.check.record(part.context, draft)
+        except OSError:
+            raise
+        except Exception as error:
+            raise _cannot_record(part.step, change.path, failure_of(error).message) from None
+
+
+def _entry(
+    change: Change, earlier: dict[str, Any], run: Run, origins: Origins, reason: str
+) -> dict[str, Any]:
+    maker = change.parts[0]
+    today = run.started[:10]
+    entry = {
+        "suite": maker.step.suite,
+        "mode": run.request.mode,
+        "recorded": today,
+        "commit": run.environment["commit"],
+        "reason": "",
+        "metrics": {n: v for n, v in maker.record.metrics.items() if n in TRACKED_METRICS},
+    } | origins.state(maker.step, maker.record)
+    if change.state == "stale":  # the numbers stay, and so does the record of when they were made
+        entry |= {k: earlier[k] for k in ("recorded", "commit", "environment") if k in earlier}
+    if reason:
+        entry |= {"reason": reason, "reason_given": today}
+    elif earlier.get("reason"):
+        given = earlier.get("reason_given", earlier.get("recorded"))
+        entry |= {"reason": earlier["reason"], "reason_given": given}
+    return entry | {"inputs": _reads(change, origins)}
+
+
+def apply(accepted: Sequence[Change], run: Run, origins: Origins, reason: str) -> None:
     """Everything is written before anything is put in place."""
     by_folder = defaultdict(list)
     for change in accepted:
-        by_folder[change.path.parent].append(change)
+        by_folder[change.path.parent.resolve()].append(change)
     with ExitStack() as stack:
-        for folder, group in by_folder.items():
+        for folder, group in sorted(by_folder.items()):  # one order, so that locks cannot cross
             draft = stack.enter_context(atomic.publishing(folder, provenance.GROUP))
-            entries = provenance.read_provenance(folder)
+            stored = Provenance.read(folder)
             for change in group:
-                name, step = change.path.name, change.step
-                made = {
-                    "suite": step.suite,
-                    "mode": run.request.mode,
-                    "step": step.name,
-                    "recorded": run.started[:10],
-                    "commit": run.environment["commit"],
-                    "reason": reason,
-                    "environment": comparable(run.environment, change.record.runtime),
-                }
-                if change.state == "stale":  # the numbers stay, and so does their origin
-                    made |= entries.get(name, {})
-                else:
-                    (draft / name).write_bytes(change.content)
-                entries[name] = made | {"inputs": provenance.input_hashes(step, change.path)}
-            record = {"format": provenance.FORMAT, "files": dict(sorted(entries.items()))}
-            (draft / provenance.FILE).write_bytes(atomic.json_bytes(record))
+                name = change.path.name
+                if change.state != "stale":
+                    _write(change, draft / name)
+                earlier = stored.entries.get(name, {})
+                stored.entries[name] = _entry(change, earlier, run, origins, reason)
+            stored.write(draft)

@@ -1,15 +1,21 @@
 """The results for CI systems: JUnit XML and a Markdown summary."""
 
 import re
+import textwrap
+from collections.abc import Iterator, Sequence
 from xml.etree import ElementTree
 
-from harness.checks.verdict import FAILED, SKIPPED
 from harness.report.table import Outcome, records_of
+from harness.verdict import FAILED, SKIPPED
 from tipc_common.errors import some
+from tipc_common.render import markdown_table, markdown_text, percent, printable
 
-MOST_ROWS = 30
-_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-_MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~#@$!]")
+MAX_ROWS = 30
+_NOT_IN_XML = re.compile("[\ud800-\udfff\ufffe\uffff]")
+
+
+def _xml_text(text: str) -> str:
+    return _NOT_IN_XML.sub("?", printable(text))
 
 
 def junit(outcome: Outcome) -> bytes:
@@ -23,60 +29,56 @@ def junit(outcome: Outcome) -> bytes:
             seconds = row.seconds if row.check == "exit" else 0
             names = {
                 "classname": f"{row.suite}.{row.step}",
-                "name": _NOT_IN_XML.sub("?", row.check),
+                "name": _xml_text(row.check),
             }
             case = ElementTree.SubElement(suite, "testcase", names, time=str(seconds))
             if row.status in (FAILED, SKIPPED):
                 tag = "failure" if row.status == FAILED else "skipped"
-                ElementTree.SubElement(case, tag, message=_NOT_IN_XML.sub("?", row.message))
+                ElementTree.SubElement(case, tag, message=_xml_text(row.message))
     return bytes(ElementTree.tostring(root, "utf-8", xml_declaration=True))
 
 
-def _row(*cells: object) -> str:
-    texts = (_MARKDOWN.sub(r"\\\g<0>", " ".join(str(cell).split())) for cell in cells)
-    return f"| {' | '.join(texts)} |"
+def _table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> Iterator[str]:
+    if rows:
+        yield markdown_table(header, rows[:MAX_ROWS])
+    if len(rows) > MAX_ROWS:
+        yield f"and {len(rows) - MAX_ROWS} more"
 
 
-def _table(header: tuple[str, ...], rows: list[tuple[object, ...]]) -> list[str]:
-    if not rows:
-        return []
-    more = [f"\nand {len(rows) - MOST_ROWS} more"] * (len(rows) > MOST_ROWS)
-    return [
-        "",
-        _row(*header),
-        "|---" * len(header) + "|",
-        *(_row(*r) for r in rows[:MOST_ROWS]),
-        *more,
-    ]
+def _command(title: str, command: str) -> Iterator[str]:
+    yield title
+    yield textwrap.indent(command, "    ")
 
 
-def markdown(outcome: Outcome) -> bytes:
-    def percent(value: float | None) -> str:
-        return "" if value is None else f"{value:.1%}"
-
-    run, failures = outcome.run, outcome.rows(FAILED)
-    lines = [f"## {run.title}: {outcome.word}", "", f"{outcome.tally}, in {run.seconds:.0f} s."]
-    lines += _table(
-        ("Step", "Check", "Failure"), [(r["step"], r["check"], r["message"]) for r in failures]
-    )
+def _paragraphs(outcome: Outcome) -> Iterator[str]:
+    run = outcome.run
+    headline = ", ".join(filter(None, (outcome.word, outcome.caveat)))
+    yield f"## {markdown_text(run.title)}: {markdown_text(headline)}"
+    yield f"{outcome.tally}, in {run.seconds:.0f} s."
+    failures = outcome.rows(FAILED)
+    rows = [(row["step"], row["check"], row["message"]) for row in failures]
+    yield from _table(("Step", "Check", "Failure"), rows)
+    yield from _table(("Since the goldens", "Change"), outcome.changes)
     if failures:
-        command = outcome.reproduce(failures[0]["suite"], failures[0]["step"])
-        lines += [
-            "",
-            "To run the first again:",
-            "",
-            *(f"    {line}" for line in command.splitlines()),
-        ]
+        again = outcome.reproduce(failures[0]["suite"], failures[0]["step"])
+        yield from _command("To run the first again:", again)
+    if outcome.accept:
+        yield from _command("If the change is intended:", outcome.accept)
     scores = [
         (
-            row["dataset"],
-            row["samples"] or "",
-            *(percent(row[k]) for k in ("acc", "acc_low", "acc_high", "floor")),
+            *(row[name] or "" for name in ("dataset", "model", "engine", "samples")),
+            *(percent(row[name]) for name in ("acc", "acc_low", "acc_high", "floor")),
         )
         for row in records_of(outcome.accuracy)
     ]
-    lines += _table(("Set", "Samples", "Accuracy", "95% from", "to", "Floor"), scores)
-    lines += _table(
-        ("Skipped", "Why"), [(some(steps), why) for why, steps in outcome.skips().items()]
-    )
-    return ("\n".join(lines) + "\n").encode(errors="backslashreplace")
+    header = ("Set", "Model", "Engine", "Samples", "Accuracy", "95% from", "to", "Floor")
+    yield from _table(header, scores)
+    for title, groups in (
+        (("Step", "Warning"), outcome.warnings()),
+        (("Skipped", "Why"), outcome.skips()),
+    ):
+        yield from _table(title, [(some(steps), text) for text, steps in groups.items()])
+
+
+def markdown(outcome: Outcome) -> bytes:
+    return printable("\n\n".join(_paragraphs(outcome)) + "\n").encode(errors="backslashreplace")

@@ -2,16 +2,20 @@
 
 from collections.abc import Iterator
 
-from harness import evidence
-from harness.checks.accuracy import changed_rows, paired, paired_p
-from harness.checks.verdict import FAILED, Uncheckable
-from harness.records import Run, StepRecord
+from harness.compare.samples import changed_rows, differing_rows, paired
+from harness.compare.statistics import paired_p
+from harness.record.environment import differences, flat
+from harness.record.run import Run, StepRecord
 from harness.report.history import statuses
-from harness.run.environment import differences, flat
+from harness.verdict import FAILED, Uncheckable
+from tipc_common import results
+from tipc_common.errors import InputError
+from tipc_common.render import printable
 
-MOST_SAMPLES_LISTED = 15
+MAX_SAMPLES_LISTED = 15
 # Timings never repeat, so only a change past this share is listed.
-TIMINGS, TIMING_NOISE = ("fps", "ips"), 0.1
+TIMINGS = ("fps", "ips")
+TIMING_NOISE = 0.1
 
 
 def _shared_steps(a: Run, b: Run) -> list[tuple[StepRecord, StepRecord]]:
@@ -27,36 +31,34 @@ def _verdicts(a: Run, b: Run) -> Iterator[str]:
 def _metrics(a: Run, b: Run) -> Iterator[str]:
     for then, now in _shared_steps(a, b):
         for name in (name for name in now.metrics if name in then.metrics):
-            before, after = then.metrics[name], now.metrics[name]
+            before = then.metrics[name]
+            after = now.metrics[name]
             if abs(after - before) > abs(before) * (TIMING_NOISE if name in TIMINGS else 0):
                 yield f"{now.key} {name}: {before:.6g} -> {after:.6g} ({after - before:+.3g})"
 
 
 def _samples(a: Run, b: Run) -> Iterator[str]:
     for then, now in _shared_steps(a, b):
-        files = a.results(then) / "samples.csv", b.results(now) / "samples.csv"
-        if not any(file.exists() for file in files):
+        outputs = a.outputs(then), b.outputs(now)
+        if not any(side.file(results.SAMPLES).exists() for side in outputs):
             continue
         try:
-            theirs, ours = map(evidence.read_samples, files)
-            before = paired(ours, theirs)
-        except Uncheckable as reason:
+            ours = outputs[1].samples
+            before = paired(ours, outputs[0].samples)
+        except (Uncheckable, InputError) as reason:
             yield f"{now.key}: {reason}"
             continue
         wrong, right = changed_rows(ours, before)
         notes = dict.fromkeys(wrong, "newly wrong") | dict.fromkeys(right, "newly right")
-        notes |= {
-            r: "changed" for r, s in enumerate(ours) if s.text != before[r].text and r not in notes
-        }
+        notes |= {r: "changed" for r in differing_rows(ours.texts, before.texts) if r not in notes}
         if notes:
+            line = f"{now.key}: {len(notes)} of {len(ours)} changed"
             p = paired_p(len(wrong), len(right))
             test = f"{len(wrong)} newly wrong, {len(right)} newly right, p = {p:.2g}"
-            yield f"{now.key}: {len(notes)} of {len(ours)} changed" + f"; {test}" * bool(
-                wrong or right
-            )
-        for row, note in list(notes.items())[:MOST_SAMPLES_LISTED]:
-            label = f", label {ours[row].label!r}" * bool(ours[row].label)
-            yield f"  {note}: {ours[row].id}{label}: {before[row].text!r} -> {ours[row].text!r}"
+            yield f"{line}; {test}" if wrong or right else line
+        for row, note in list(notes.items())[:MAX_SAMPLES_LISTED]:
+            label = f", label {ours.labels[row]!r}" if ours.labels[row] else ""
+            yield f"  {note}: {ours.ids[row]}{label}: {before.texts[row]!r} -> {ours.texts[row]!r}"
 
 
 def _environment(a: Run, b: Run) -> Iterator[str]:
@@ -80,4 +82,4 @@ def compare_runs(a: Run, b: Run) -> tuple[str, bool]:
         lines += ["", title, *(f"  {line}" for line in list(section(a, b)) or ["no change"])]
     before = statuses(a)
     newly_red = any(now == FAILED != before.get(key) for key, now in statuses(b).items())
-    return "\n".join(lines), newly_red
+    return printable("\n".join(lines)), newly_red

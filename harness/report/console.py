@@ -7,26 +7,30 @@ from rich import progress
 from rich.console import Console
 from rich.text import Text
 
-from harness.checks.verdict import FAILED, PASSED, SKIPPED
-from harness.records import StepRecord
-from harness.suite.plan import Step, log_file
+from harness.plan.model import Step, log_file
+from harness.record.run import StepRecord
+from harness.verdict import FAILED, PASSED, SKIPPED
 from tipc_common.errors import some
 
 if TYPE_CHECKING:
     from harness.report.table import Outcome
 
 COLOURS = {PASSED: "green", FAILED: "bold red", SKIPPED: "yellow"}
-MOST_FAILURES_SHOWN = 6
+MAX_SHOWN = 6
+MAX_CHANGES_SHOWN = 12
 
 
-def _console() -> Console:
-    return Console(soft_wrap=True, markup=False, highlight=False, emoji=False)
+def _console(quiet: bool = False) -> Console:
+    return Console(soft_wrap=True, markup=False, highlight=False, emoji=False, quiet=quiet)
 
 
 class Progress:
-    def __init__(self, total: int, done: int, with_suite: bool) -> None:
-        self.total, self.done, self.with_suite = total, done, with_suite
-        self.console, self.tasks = _console(), dict[str, progress.TaskID]()
+    def __init__(self, total: int, done: int, with_suite: bool, quiet: bool) -> None:
+        self.total = total
+        self.done = done
+        self.with_suite = with_suite
+        self.console = _console(quiet)
+        self.tasks = dict[str, progress.TaskID]()
         self.live = progress.Progress(
             progress.SpinnerColumn(),
             progress.TextColumn("{task.description}", markup=False),
@@ -36,7 +40,7 @@ class Progress:
         )
 
     def __enter__(self) -> "Progress":
-        if sys.stdout.isatty():
+        if sys.stdout.isatty() and not self.console.quiet:
             self.live.start()
         return self
 
@@ -52,7 +56,7 @@ class Progress:
             self.live.remove_task(self.tasks.pop(record.key))
         self.done += 1
         failed = [verdict.check for verdict in record.verdicts if verdict.status == FAILED]
-        note = f"{record.seconds:.1f} s" + f"  {some(failed, 3)}" * bool(failed)
+        note = f"{record.seconds:.1f} s  {some(failed, 3)}".rstrip()
         self.console.print(
             Text.assemble(
                 f"[{self.done:>{len(str(self.total))}}/{self.total}] ",
@@ -63,33 +67,56 @@ class Progress:
         )
 
 
-def print_summary(outcome: "Outcome") -> None:
-    console, run = _console(), outcome.run
+def _print_accuracy(console: Console, outcome: "Outcome") -> None:
     if len(outcome.accuracy):
         console.print()
     for row in outcome.accuracy.itertuples():
-        known = isinstance(row.acc_low, float) and row.acc_low >= 0
-        interval = (
-            f"  ({row.acc_low:.1%} to {row.acc_high:.1%}, {row.samples} samples)" if known else ""
+        line = f"{row.dataset:<24} acc {row.acc:6.1%}"
+        if isinstance(row.acc_low, float) and row.acc_low >= 0:
+            line += f"  ({row.acc_low:.1%} to {row.acc_high:.1%}, {row.samples} samples)"
+        console.print(
+            f"{line}  {' on '.join(map(str, filter(None, (row.model, row.engine))))}".rstrip()
         )
-        console.print(f"{row.dataset:<24} acc {row.acc:6.1%}{interval}")
-    if skips := outcome.skips():
+
+
+def _print_groups(console: Console, word: str, groups: dict[str, list[str]]) -> None:
+    if groups:
         console.print()
-    for reason, steps in list(skips.items())[:MOST_FAILURES_SHOWN]:
-        console.print(Text.assemble(("skipped", COLOURS[SKIPPED]), f" {some(steps, 3)}: {reason}"))
+    for text, steps in list(groups.items())[:MAX_SHOWN]:
+        console.print(Text.assemble((word, COLOURS[SKIPPED]), f" {some(steps, 3)}: {text}"))
+    if len(groups) > MAX_SHOWN:
+        console.print(f"and {len(groups) - MAX_SHOWN} more in the report")
+
+
+def _print_failures(console: Console, outcome: "Outcome") -> None:
     failures = outcome.rows(FAILED)
-    for row in failures[:MOST_FAILURES_SHOWN]:
+    if not failures:
+        return
+    for row in failures[:MAX_SHOWN]:
         title = f"\n{row['step']}: {row['check']}"
         console.print(Text.assemble((title, COLOURS[FAILED]), f"\n  {row['message']}"))
-    if failures:
-        first = failures[0]
-        if len(failures) > MOST_FAILURES_SHOWN:
-            console.print(f"\nand {len(failures) - MOST_FAILURES_SHOWN} more in the report")
-        console.print(
-            f"\nTo run the first again: {outcome.reproduce(first['suite'], first['step'])}"
-        )
-        if (log := log_file(run.folder, f"{first['suite']}/{first['step']}")).exists():
-            console.print(f"Its log: {log}")
+    if len(failures) > MAX_SHOWN:
+        console.print(f"\nand {len(failures) - MAX_SHOWN} more in the report")
+    if outcome.changes:
+        lines = [f"{kind:<8} {text}" for kind, text in outcome.changes]
+        console.print("\nSince the goldens:\n  " + some(lines, MAX_CHANGES_SHOWN, "\n  "))
+    first = failures[0]
+    console.print(f"\nTo run the first again: {outcome.reproduce(first['suite'], first['step'])}")
+    if (log := log_file(outcome.run.folder, f"{first['suite']}/{first['step']}")).exists():
+        console.print(f"Its log: {log}")
+    if outcome.accept:
+        console.print(f"If the change is intended: {outcome.accept}")
+
+
+def print_summary(outcome: "Outcome") -> None:
+    console = _console()
+    run = outcome.run
+    _print_accuracy(console, outcome)
+    _print_groups(console, "warning", outcome.warnings())
+    _print_groups(console, "skipped", outcome.skips())
+    _print_failures(console, outcome)
     verdict = (f"\n{outcome.word.upper()}", f"bold {COLOURS[outcome.word]}")
-    console.print(Text.assemble(verdict, f"  {run.title}: {outcome.tally}, in {run.seconds:.0f} s"))
+    caveat = (f"; {outcome.caveat}" if outcome.caveat else "", COLOURS[SKIPPED])
+    tally = f"  {run.title}: {outcome.tally}, in {run.seconds:.0f} s"
+    console.print(Text.assemble(verdict, tally, caveat))
     console.print(f"Report: {run.folder / 'report.html'}")

@@ -6,11 +6,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
-from harness.checks.verdict import FAILED, PASSED
-from harness.records import RESULTS_CHECK, RUN_CHECKS, Run, load_run
+from harness.record.run import RESULTS_CHECK, RUN_CHECKS, Run, load_run
+from harness.verdict import FAILED, PASSED
 from tipc_common.errors import InputError
 
-MOST_EARLIER_RUNS = 20
+MAX_EARLIER_RUNS = 20
 TRENDING_METRICS = ("acc", "loss")
 
 CheckKey = tuple[str, str, str]  # suite, step, check
@@ -31,19 +31,20 @@ def in_order(runs: Sequence[Run]) -> list[Run]:
     return sorted(runs, key=lambda run: datetime.fromisoformat(run.started))
 
 
+def _plan_of(run: Run) -> tuple[object, ...]:
+    return run.request.suites, run.request.mode
+
+
 def earlier_runs(run: Run) -> list[Run]:
-    """Of the same suites and mode, from the folders beside this run's."""
+    """Of the same suites and mode, from the folders beside this run's. Recordings do not count."""
     found = []
     for folder in sorted(run.folder.parent.iterdir(), reverse=True):
         if folder.name < run.folder.name and run.title.split()[0] in folder.name:
             with suppress(InputError):
                 other = load_run(folder)
-                if (other.request.suites, other.request.mode) == (
-                    run.request.suites,
-                    run.request.mode,
-                ):
+                if _plan_of(other) == _plan_of(run) and not other.request.recording:
                     found.append(other)
-        if len(found) == MOST_EARLIER_RUNS:
+        if len(found) == MAX_EARLIER_RUNS:
             break
     return in_order(found)
 
@@ -66,14 +67,16 @@ def _silent_checks(run: Run) -> list[CheckKey]:
 
 def streaks(runs: Sequence[Run]) -> list[Streak]:
     """A skip neither starts nor ends a stretch. Those still red come first."""
-    tables, found = [statuses(run) for run in runs], []
+    tables = [statuses(run) for run in runs]
+    found = []
     for run, table in zip(runs, tables, strict=True):  # these checks have a row only when red
         table |= {k: PASSED for k in _silent_checks(run) if k not in table}
     for key in dict.fromkeys(key for table in tables for key in table if table[key] == FAILED):
         row = [table.get(key, "") for table in tables]
         last_red = max(at for at, status in enumerate(row) if status == FAILED)
         green = max((at for at in range(last_red) if row[at] == PASSED), default=-1)
-        since, before = runs[row.index(FAILED, green + 1)], runs[green] if green >= 0 else None
+        since = runs[row.index(FAILED, green + 1)]
+        before = runs[green] if green >= 0 else None
         found.append(Streak(key, row, since, before, PASSED not in row[last_red:]))
     return sorted(found, key=lambda streak: not streak.still_red)
 

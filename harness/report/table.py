@@ -1,20 +1,26 @@
 """The results as pandas tables. Every rendering, and the exit code, comes from these."""
 
+import os
 import shlex
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
-from harness.checks.accuracy import wilson
-from harness.checks.verdict import FAILED, PASSED, SKIPPED
-from harness.records import Run
-from tipc_common.text import encode_csv, inert
+from harness.compare.statistics import wilson
+from harness.golden.origin import CHANGE_KINDS
+from harness.record.run import EXIT_CHECK, Run, is_gate
+from harness.text import SIMILARITY_METRIC
+from harness.verdict import FAILED, PASSED, SKIPPED
+from tipc_common.errors import some
+from tipc_common.files.text import encode_csv, inert
 
 RESULT_COLUMNS = ["suite", "mode", "step", "stage", "device", "check", "status"]
 RESULT_COLUMNS += ["observed", "limit", "seconds", "message"]
 ACCURACY_COLUMNS = ["suite", "step", "dataset", "samples", "acc", "acc_low", "acc_high"]
-ACCURACY_COLUMNS += ["norm_edit_dis"]
+ACCURACY_COLUMNS += [SIMILARITY_METRIC]
+ACCURACY_CHECKS = ("metric acc", "no_worse", "retains")
 
 
 def results_table(run: Run) -> pd.DataFrame:
@@ -33,19 +39,38 @@ def results_table(run: Run) -> pd.DataFrame:
 def accuracy_table(run: Run) -> pd.DataFrame:
     rows = []
     for step in run.steps:
-        accuracy, samples = step.metrics.get("acc"), int(step.metrics.get("samples", 0))
-        if accuracy is None:
+        accuracy = step.metrics.get("acc")
+        if accuracy is None or not 0 <= accuracy <= 1:
             continue
-        interval = wilson(accuracy, samples) if samples > 0 and 0 <= accuracy <= 1 else (None, None)
-        floor = next((v.limit for v in step.verdicts if v.check == "metric acc"), None)
+        samples = int(step.metrics.get("samples", 0))
+        low, high = wilson(accuracy, samples) if 0 < samples < 2**53 else (None, None)
+        gates = [v for v in step.verdicts if v.check.startswith(ACCURACY_CHECKS)]
         rows.append(
-            (
-                *(step.suite, step.name, step.dataset or step.name, samples or None, accuracy),
-                *(*interval, step.metrics.get("norm_edit_dis"), floor, step.published, step.status),
-            )
+            {
+                "suite": step.suite,
+                "step": step.name,
+                "dataset": step.dataset or step.name,
+                "samples": samples if low is not None else None,
+                "acc": accuracy,
+                "acc_low": low,
+                "acc_high": high,
+                SIMILARITY_METRIC: step.metrics.get(SIMILARITY_METRIC),
+                "model": step.runtime.get("model") or step.labels.get("model", ""),
+                "engine": step.runtime.get("engine") or step.labels.get("engine", ""),
+                "floor": next((v.limit for v in gates if v.check == "metric acc"), None),
+                "published": step.published,
+                "status": FAILED if any(v.status == FAILED for v in gates) else PASSED,
+            }
         )
-    table = pd.DataFrame(rows, columns=[*ACCURACY_COLUMNS, "floor", "published", "status"])
-    return table.astype({"samples": "Int64"})
+    columns = [*ACCURACY_COLUMNS, "model", "engine", "floor", "published", "status"]
+    return pd.DataFrame(rows, columns=columns).astype({"samples": "Int64"})
+
+
+def accept_command(run: Run) -> str:
+    withheld = (name for name in run.request.values if f"--set {name}" in run.digests)
+    values = [f"--set={name}={run.request.values[name]}" for name in withheld]
+    words = ["tipc-harness", "golden", "update", os.path.relpath(run.folder), *values]
+    return f"{shlex.join(words)} --reason ..."
 
 
 def records_of(table: pd.DataFrame) -> list[dict[str, Any]]:
@@ -88,11 +113,50 @@ class Outcome:
     def tally(self) -> str:
         return ", ".join(f"{self.count(status)} {status}" for status in (FAILED, PASSED, SKIPPED))
 
+    @cached_property
+    def caveat(self) -> str:
+        """For the headline of a green run, if a suite of it compared no number."""
+        suites = dict.fromkeys(step.suite for step in self.run.steps)
+        rows = ((step, verdict) for step in self.run.records for verdict in step.verdicts)
+        gated = {step.suite for step, v in rows if is_gate(v) and v.status != SKIPPED}
+        ungated = [suite for suite in suites if suite not in gated]
+        if not (self.passed and ungated):
+            return ""
+        where = f" in {some(ungated, 3)}" if gated else ""
+        return f"only exit codes were checked{where}"
+
+    @cached_property
+    def changes(self) -> list[tuple[str, str]]:
+        """What differs from the records of the goldens that failed; the likeliest cause first."""
+        verdicts = (verdict for step in self.run.steps for verdict in step.verdicts)
+        listed = (tuple(change) for v in verdicts for change in v.detail.get("changes", ()))
+        return sorted(dict.fromkeys(listed), key=lambda change: CHANGE_KINDS.index(change[0]))
+
+    @property
+    def accept(self) -> str:
+        """The command that records new goldens, if that would mend a failure."""
+        verdicts = (verdict for step in self.run.steps for verdict in step.verdicts)
+        mendable = any(v.status == FAILED and "golden" in v.detail for v in verdicts)
+        return accept_command(self.run) if mendable else ""
+
+    def warnings(self) -> dict[str, list[str]]:
+        """Steps by the warning that they printed."""
+        steps: dict[str, list[str]] = {}
+        for step in self.run.steps:
+            for warning in step.warnings:
+                steps.setdefault(warning, []).append(step.name)
+        return steps
+
     def skips(self) -> dict[str, list[str]]:
         """Steps by the reason for which they, or one of their checks, were skipped."""
-        skipped = self.results[self.results.status == SKIPPED]
-        named = skipped.step.where(skipped.check == "exit", skipped.step + " " + skipped.check)
-        return {str(why): list(steps) for why, steps in named.groupby(skipped.message, sort=False)}
+        names: dict[str, list[str]] = {}
+        for step in self.run.records:
+            never_ran = step.device and not step.finished
+            for verdict in step.verdicts[:1] if never_ran else step.verdicts:
+                if verdict.status == SKIPPED:
+                    check = "" if verdict.check == EXIT_CHECK else f" {verdict.check}"
+                    names.setdefault(verdict.message, []).append(step.name + check)
+        return names
 
     def reproduce(self, suite: str, step: str) -> str:
         """A command that runs just this step, with those that it needs."""

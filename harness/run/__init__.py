@@ -1,1 +1,1 @@
-"""Running a plan: processes, devices, scheduling, and the record of the environment."""
+"""One run from start to finish: it joins planning, execution and judging."""

@@ -1,6 +1,5 @@
 """The files that TIPC's shell driver leaves under test_tipc/output."""
 
-import os
 import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -8,9 +7,10 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from harness.checks.verdict import PASSED, SKIPPED
-from harness.records import Run
-from harness.suite.plan import Step
+from harness.plan.model import Step
+from harness.record.open_run import OpenRun
+from harness.verdict import PASSED, SKIPPED
+from tipc_common.files import atomic
 
 
 @contextmanager
@@ -28,25 +28,23 @@ def holding_output_folders(steps: Sequence[Step]) -> Iterator[None]:
         yield
 
 
-def write_driver_logs(steps: Sequence[Step], run: Run) -> None:
+def write_driver_logs(steps: Sequence[Step], opened: OpenRun) -> None:
     """A line of results_python.log for each step that ran, and its log under the driver's name."""
+    run = opened.run
     records = {record.key: record for record in run.steps}
     for step in steps:
-        entry, record = step.driver, records[step.key]
+        entry = step.driver
+        record = records[step.key]
         if entry is None or record.status == SKIPPED:
             continue
         command = shlex.join(step.argv) + ("" if step.stage == "train" else f" > {entry.log} 2>&1 ")
         outcome = "successfully" if record.status == PASSED else "failed"
         line = f"Run {outcome} with command - {entry.model} - {command} - {entry.log}"
+        Path(step.cwd, entry.folder).mkdir(parents=True, exist_ok=True)
         with Path(step.cwd, entry.folder, "results_python.log").open("a", encoding="utf-8") as file:
-            file.write(f"\x1b[33m {line} \x1b[0m\n")
+            file.write(f"\x1b[33m {opened.redactor.text(line)} \x1b[0m\n")
         if run.log(record).exists():
-            point(step.cwd / entry.log, run.log(record))
-
-
-def point(link: Path, target: Path) -> None:
-    """Make or replace a symbolic link in one move."""
-    link.parent.mkdir(parents=True, exist_ok=True)
-    draft = link.with_name(f".{link.name}.{os.getpid()}")
-    draft.symlink_to(target)
-    draft.replace(link)
+            link = step.cwd / entry.log
+            if not link.is_symlink():  # it is a log that the shell driver wrote
+                atomic.set_aside([link])
+            atomic.link(link, run.log(record))

@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from rscan.charset import Charset, load_charset
+from rscan.config.charset import Charset, load_charset
 from rscan.config.overrides import apply_override, parse_overrides
 from rscan.config.schema import DataSection, Settings
-from rscan.metrics import Comparison
-from rscan.spec import ModelSpec
+from rscan.config.spec import ModelSpec
 from tipc_common.errors import InputError
-from tipc_common.yamlfile import Keys, read_yaml
+from tipc_common.files.yamlfile import Keys, read_yaml
 
 
 @dataclass(frozen=True)
@@ -19,11 +18,6 @@ class Config:
     settings: Settings
     spec: ModelSpec
     gpu: bool | None  # True: demanded. None: wished for in the file, so the CPU may stand in.
-
-    @property
-    def comparison(self) -> Comparison:
-        metric = self.settings.Metric
-        return Comparison(self.spec.remove_symbols, metric.is_filter, metric.ignore_space)
 
     @property
     def weights_prefix(self) -> str:
@@ -40,7 +34,8 @@ class Config:
 
 
 def load_config(path: Path, options: Sequence[str] = ()) -> Config:
-    document, overrides = read_yaml(path), parse_overrides(options)
+    document = read_yaml(path)
+    overrides = parse_overrides(options)
     for key, value in overrides.items():
         apply_override(document.data, key, value)
 
@@ -78,8 +73,10 @@ def _check_token_ids(path: Path, settings: Settings, charset: Charset) -> None:
 
 
 def _spec(path: Path, settings: Settings) -> ModelSpec:
-    general, architecture = settings.Global, settings.Architecture
-    backbone, head = architecture.Backbone, architecture.Head
+    general = settings.Global
+    architecture = settings.Architecture
+    backbone = architecture.Backbone
+    head = architecture.Head
     charset = load_charset(general.character_dict_path, general.use_space_char)
     _check_token_ids(path, settings, charset)
     datasets = [section.dataset for section in (settings.Train, settings.Eval) if section]

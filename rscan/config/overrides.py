@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tipc_common.errors import InputError
-from tipc_common.yamlfile import parse_yaml
+from tipc_common.files.yamlfile import parse_yaml
 
 _ENCLOSED = ("[]", "{}", '""', "''")
 

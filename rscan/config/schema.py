@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from rscan.charset import BUILT_IN_PATH
-from tipc_common.yamlfile import Section
+from rscan.config.charset import BUILT_IN_PATH
+from tipc_common.files.yamlfile import Section, Share
 
 
 def _listed(value: Any) -> Any:
@@ -17,7 +17,6 @@ Whole = Annotated[int, Field(ge=0)]
 Width = Annotated[int, Field(ge=1, le=8192)]
 Depth = Annotated[int, Field(ge=1, le=100)]
 Rate = Annotated[float, Field(ge=0)]
-Share = Annotated[float, Field(ge=0, le=1)]
 Decay = Annotated[float, Field(ge=0, lt=1)]
 FilePath = Annotated[str, BeforeValidator(lambda path: str(path).replace("\\", "/"))]
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rscan.config.spec import ModelSpec
 from rscan.data.sets import Dataset, Record
-from rscan.spec import ModelSpec
 from tipc_common.errors import InputError
 
 
@@ -29,7 +29,8 @@ class Audit:
 
 
 def _label_findings(record: Record, spec: ModelSpec) -> Iterator[Finding]:
-    label, room = record.label or "", spec.max_length - 2
+    label = record.label or ""
+    room = spec.max_length - 2
     outside = [character for character in label if character not in spec.charset.ids]
     if not label:
         yield Finding("empty label", record.origin, "")

@@ -9,10 +9,10 @@ from typing import TypeVar
 import numpy as np
 
 from rscan.config.schema import DataSection
-from rscan.data.augment import augment
-from rscan.data.preprocess import resize, stack
+from rscan.config.spec import ModelSpec
+from rscan.data.images.augment import augment
+from rscan.data.images.preprocess import resize, stack
 from rscan.data.sets import Dataset, Record
-from rscan.spec import ModelSpec
 from tipc_common.errors import InputError
 from tipc_common.machine import cores
 
@@ -50,7 +50,9 @@ def load_batch(
     spec: ModelSpec,
     picture: Callable[[int, Record], np.ndarray] = lambda _, record: record.image(),
 ) -> Batch:
-    kept, resized, unusable = [], [], []
+    kept = []
+    resized = []
+    unusable = []
     for slot, record in enumerate(records):
         try:
             resized.append(resize(picture(slot, record), spec))
@@ -71,8 +73,13 @@ class TrainingBatches:
     def __init__(
         self, data: Dataset, section: DataSection, spec: ModelSpec, seed: int, rank: int, ranks: int
     ) -> None:
-        self.data, self.spec, self.seed, self.rank, self.ranks = data, spec, seed, rank, ranks
-        self.loader, self.odds = section.loader, section.dataset.augment
+        self.data = data
+        self.spec = spec
+        self.seed = seed
+        self.rank = rank
+        self.ranks = ranks
+        self.loader = section.loader
+        self.odds = section.dataset.augment
         self.taken = [
             round(len(p) * share) for p, share in zip(data.parts, data.shares, strict=True)
         ]
@@ -107,7 +114,8 @@ class TrainingBatches:
         return prefetched(make, range(first, self.per_epoch), self.loader.num_workers)
 
     def _batch(self, indices: list[int], epoch: int) -> Batch:
-        charset, targets = self.spec.charset, []
+        charset = self.spec.charset
+        targets = []
 
         def picture(slot: int, record: Record) -> np.ndarray:
             image = record.image()

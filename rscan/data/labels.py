@@ -5,12 +5,12 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from rscan.data.images import SUFFIXES
+from rscan.data.images.decode import SUFFIXES
 from tipc_common.errors import InputError
-from tipc_common.text import read_lines
+from tipc_common.files.text import read_lines
 
-MOST_BYTES = 2 << 30
-MOST_LINE_LENGTH = 10_000
+MAX_BYTES = 2 << 30
+MAX_LINE_LENGTH = 10_000
 _SPACED = re.compile(rf"(.+?(?:{'|'.join(map(re.escape, SUFFIXES))}))\s+(.+)", re.IGNORECASE)
 _QUOTED = re.compile(r'"(?:[^"]|"")*"')
 
@@ -22,10 +22,11 @@ class Entry(NamedTuple):
 
 
 def read_labels(file: Path, delimiter: str = "\t") -> list[Entry]:
-    entries, as_json = list[Entry](), False
-    for number, line in enumerate(read_lines(file, MOST_BYTES), 1):
-        if len(line) > MOST_LINE_LENGTH:
-            raise InputError(f"{file}:{number}: over the limit of {MOST_LINE_LENGTH:,} characters")
+    entries = list[Entry]()
+    as_json = False
+    for number, line in enumerate(read_lines(file, MAX_BYTES), 1):
+        if len(line) > MAX_LINE_LENGTH:
+            raise InputError(f"{file}:{number}: over the limit of {MAX_LINE_LENGTH:,} characters")
         line = line.removeprefix("\ufeff")  # files joined with cat keep each one's mark
         if not line.replace(delimiter, "").strip():
             continue
@@ -45,7 +46,8 @@ def read_labels(file: Path, delimiter: str = "\t") -> list[Entry]:
 def _json(line: str) -> tuple[str, str]:
     try:
         record = json.loads(line)
-        path, label = record["filename"], record["text"]
+        path = record["filename"]
+        label = record["text"]
     except (ValueError, KeyError, TypeError, RecursionError):
         path = label = None
     if not (isinstance(path, str) and isinstance(label, str)):

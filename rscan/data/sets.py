@@ -11,10 +11,10 @@ import lmdb
 import numpy as np
 
 from rscan.config.schema import DatasetSection
-from rscan.data.images import SUFFIXES, decode_image, read_file
+from rscan.data.images.decode import SUFFIXES, decode_image, read_file
 from rscan.data.labels import read_labels
-from tipc_common.datasets import LABEL_FILE, LMDB_FILE, find_sets, folders_holding
 from tipc_common.errors import InputError
+from tipc_common.files.datasets import LABEL_FILE, LMDB_FILE, find_sets, folders_holding
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,9 @@ class LabelFile:
     def __init__(self, file: Path, root: Path, delimiter: str = "\t") -> None:
         if not root.is_dir():
             raise InputError(f"no data folder {root}")
-        self.file, self.root, self.entries = file, root, read_labels(file, delimiter)
+        self.file = file
+        self.root = root
+        self.entries = read_labels(file, delimiter)
 
     def __len__(self) -> int:
         return len(self.entries)
@@ -63,7 +65,8 @@ class Database:
     _one_at_a_time = threading.Lock()
 
     def __init__(self, folder: Path, id_prefix: str = "") -> None:
-        self.folder, self.id_prefix = folder, id_prefix
+        self.folder = folder
+        self.id_prefix = id_prefix
         with self._opened() as store:
             count = (store.get(b"num-samples") or b"").strip()
             if not count.isdigit() or int(count) == 0:
@@ -80,10 +83,12 @@ class Database:
     @contextmanager
     def _opened(self) -> Iterator[Any]:
         """Closing after each batch unmaps the pages read, so memory stays flat."""
-        options = {"readonly": True, "lock": False, "readahead": False}
+        # The least map size stands for the data's own. Writers often record a terabyte.
+        options = {"readonly": True, "lock": False, "readahead": False, "map_size": 1}
         try:
             with self._one_at_a_time, lmdb.open(str(self.folder), **options) as database:
-                pages, page_bytes = database.info()["last_pgno"] + 1, database.stat()["psize"]
+                pages = database.info()["last_pgno"] + 1
+                page_bytes = database.stat()["psize"]
                 if (self.folder / LMDB_FILE).stat().st_size < pages * page_bytes:
                     raise InputError(f"the LMDB {self.folder} is cut short; copy it again")
                 with database.begin() as store:
@@ -100,7 +105,8 @@ class Database:
 
     def _record(self, store: Any, number: int) -> Record:
         key = f"image-{number:09d}"
-        image, label = store.get(key.encode()), store.get(b"label-%09d" % number)
+        image = store.get(key.encode())
+        label = store.get(b"label-%09d" % number)
         names = self.id_prefix + key, f"{self.folder}: {key}"
         if image is None or label is None:
             missing = "image" if image is None else "label"

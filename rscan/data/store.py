@@ -2,15 +2,15 @@
 
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 
 import lmdb
 
-from tipc_common.datasets import LABEL_FILE
 from tipc_common.errors import InputError, RunError
+from tipc_common.files.datasets import LABEL_FILE
 
 Sample = tuple[bytes, str]  # an encoded image and its label
 
@@ -43,10 +43,12 @@ def write_folder(out: Path, pngs: Iterable[Sample]) -> int:
 
 
 def write_lmdb(out: Path, samples: Iterable[Sample]) -> int:
-    count, numbered = 0, enumerate(samples, 1)
+    count = 0
+    numbered = enumerate(samples, 1)
     try:
-        with _new_folder(out) as draft, lmdb.open(str(draft), 1 << 40, lock=False) as database:
+        with _new_folder(out) as draft, lmdb.open(str(draft), lock=False) as database:
             while chunk := list(islice(numbered, 2000)):
+                _make_room(database, [sample for _, sample in chunk])
                 with database.begin(write=True) as store:
                     for count, (image, label) in chunk:
                         store.put(b"image-%09d" % count, image)
@@ -55,3 +57,12 @@ def write_lmdb(out: Path, samples: Iterable[Sample]) -> int:
     except lmdb.Error as error:
         raise RunError(f"cannot write the LMDB {out}: {error}") from None
     return count
+
+
+def _make_room(database: lmdb.Environment, samples: Sequence[Sample]) -> None:
+    """The map grows with the data, as a limit on address space would refuse a huge one."""
+    page = database.stat()["psize"]
+    used = (database.info()["last_pgno"] + 1) * page
+    # At worst each value takes part of one more page, and splits another.
+    needed = sum(len(image) + len(label.encode()) + 4 * page for image, label in samples)
+    database.set_mapsize((used + needed) // page * page + 256 * page)

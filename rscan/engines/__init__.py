@@ -1,32 +1,38 @@
-"""Ways to run the model, behind one interface. Each module imports its own framework."""
+"""Ways to run the model, behind one interface. An engine is one class and one row of ENGINES."""
 
-from abc import ABC, abstractmethod
-from typing import Any
+import pkgutil
+from importlib import metadata
+from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
+from rscan import runtime
 
-from rscan.spec import ModelSpec
-from tipc_common.errors import InputError
-
-Layers = dict[str, list[np.ndarray]]  # each named output, once for every time it was computed
-
-
-class Engine(ABC):
-    spec: ModelSpec
-    runtime: dict[str, Any]
-
-    @abstractmethod
-    def run(self, images: np.ndarray, valid_ratio: np.ndarray) -> np.ndarray:
-        """Float32 logits [N, max_length, classes], zero after each sample's end token."""
-
-    def trace(self, images: np.ndarray, valid_ratio: np.ndarray) -> tuple[np.ndarray, Layers]:
-        raise InputError("only --engine eager shows its layers")
+if TYPE_CHECKING:
+    from rscan.engines.base import Engine
 
 
-def check_precision(precision: str, engine: str, on_gpu: bool, offered: dict[str, str]) -> None:
-    """`offered` lists the precisions of each device, separated by spaces."""
-    device = "gpu" if on_gpu else "cpu"
-    if precision not in offered[device].split():
-        raise InputError(
-            f"{engine} has no {precision} on the {device.upper()}; it has {offered[device]}"
-        )
+class EngineEntry(NamedTuple):
+    code: str  # imported only when it is chosen, as its framework takes seconds to load
+    framework: str
+
+
+ENGINES = {
+    "eager": EngineEntry("rscan.engines.eager:EagerEngine", "paddle"),
+    "paddle": EngineEntry("rscan.engines.inference:InferenceEngine", "paddle"),
+    "onnx": EngineEntry("rscan.engines.onnx:OnnxEngine", "onnxruntime"),
+    "reference": EngineEntry("rscan.reference.engine:ReferenceEngine", "torch"),
+}
+
+
+def engine_class(name: str) -> "type[Engine]":
+    entry = ENGINES[name]
+    runtime.require(entry.framework)
+    found: type[Engine] = pkgutil.resolve_name(entry.code)
+    return found
+
+
+def fastest_engine(gpu: bool | None) -> str:
+    if gpu or (gpu is None and any(metadata.distributions(name="paddlepaddle-gpu"))):
+        return "eager"
+    if not runtime.installed("paddle") and runtime.installed("torch"):
+        return "reference"
+    return "onnx" if all(map(runtime.installed, ("onnxruntime", "paddle2onnx"))) else "paddle"

@@ -1,44 +1,62 @@
 """Paddle's dynamic graph: the reference for every other engine."""
 
 from collections import defaultdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
-import paddle
 
 from rscan import runtime
-from rscan.engines import Engine, Layers, check_precision
-from rscan.model.backbone import Observer, unobserved
-from rscan.model.network import RobustScanner
+from rscan.config.spec import ModelSpec
+from rscan.engines.base import Engine, Layers, Options
+from rscan.model.checkpoint import load_checkpoint
 
-PRECISIONS = {"cpu": "fp32", "gpu": "fp32 tf32 fp16 bf16"}
+if TYPE_CHECKING:
+    from rscan.model.network import RobustScanner
+
 AUTOCAST = {"fp16": "float16", "bf16": "bfloat16"}
 
 
 class EagerEngine(Engine):
-    def __init__(self, network: RobustScanner, on_gpu: bool, precision: str = "fp32") -> None:
-        check_precision(precision, "eager Paddle", on_gpu, PRECISIONS)
-        self.network, self.spec, self.autocast = network, network.spec, AUTOCAST.get(precision)
+    title = "eager Paddle"
+    precisions: ClassVar = {"cpu": ("fp32",), "gpu": ("fp32", "tf32", "fp16", "bf16")}
+
+    def __init__(self, network: "RobustScanner", on_gpu: bool, precision: str = "fp32") -> None:
+        self.check_precision(precision, on_gpu)
+        self.network = network
+        self.spec = network.spec
+        self.autocast = AUTOCAST.get(precision)
         self.runtime = runtime.describe("eager", on_gpu, precision)
 
-    def _read(self, images: np.ndarray, valid_ratio: np.ndarray, observe: Observer) -> np.ndarray:
+    @classmethod
+    def from_checkpoint(cls, prefix: str | Path, spec: ModelSpec, options: Options) -> Engine:
+        checkpoint = load_checkpoint(prefix)
+        on_gpu = runtime.start_paddle(options.gpu, tf32=options.precision == "tf32")
+        from rscan.model.network import trained_network
+
+        return cls(trained_network(checkpoint, spec), on_gpu, options.precision)
+
+    def _read(
+        self, images: np.ndarray, valid_ratio: np.ndarray, layers: Layers | None
+    ) -> np.ndarray:
+        import paddle
+
+        def observe(name: str, value: Any) -> None:
+            if layers is not None:
+                layers[name].append(value.astype("float32").numpy())
+
         self.network.eval()
         halved = paddle.amp.auto_cast(bool(self.autocast), dtype=self.autocast or "float16")
         with paddle.no_grad():
             with halved:  # the head is a small part of the work, and its masks need float32
                 features = self.network.backbone(paddle.to_tensor(images), observe)
             head = self.network.head
-            memory = head.remember(
-                features.astype("float32"), paddle.to_tensor(valid_ratio), observe
-            )
+            memory = head.encode(features.astype("float32"), paddle.to_tensor(valid_ratio), observe)
             return np.asarray(head.read(memory, observe).numpy())
 
     def run(self, images: np.ndarray, valid_ratio: np.ndarray) -> np.ndarray:
-        return self._read(images, valid_ratio, unobserved)
+        return self._read(images, valid_ratio, None)
 
     def trace(self, images: np.ndarray, valid_ratio: np.ndarray) -> tuple[np.ndarray, Layers]:
         layers: Layers = defaultdict(list)
-
-        def keep(name: str, value: paddle.Tensor) -> None:
-            layers[name].append(value.astype("float32").numpy())
-
-        return self._read(images, valid_ratio, keep), layers
+        return self._read(images, valid_ratio, layers), layers

@@ -2,35 +2,39 @@
 
 import tempfile
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
-from paddle import inference
 
 from rscan import runtime
-from rscan.engines import Engine, check_precision
-from rscan.exported import Export
+from rscan.engines.base import Engine, Options
+from rscan.export.folder import Export
 from tipc_common.errors import InputError
 
 GPU_POOL_MB = 500
-PRECISIONS = {"cpu": "fp32", "gpu": "fp32 tf32 fp16"}
 
 
 class InferenceEngine(Engine):
-    def __init__(
-        self,
-        export: Export,
-        on_gpu: bool,
-        precision: str = "fp32",
-        threads: int | None = None,
-        onednn: bool = True,
-        tensorrt_batch: int = 0,
-    ) -> None:
-        """`tensorrt_batch` turns TensorRT on, for batches up to that size."""
+    title = "Paddle Inference"
+    precisions: ClassVar = {"cpu": ("fp32",), "gpu": ("fp32", "tf32", "fp16")}
+
+    @classmethod
+    def from_export(cls, export: Export, options: Options) -> Engine:
+        return cls(export, options)
+
+    def __init__(self, export: Export, options: Options) -> None:
+        precision = options.precision
+        threads = options.threads
+        tensorrt_batch = options.tensorrt_batch
         if precision == "int8":
             raise InputError("int8 runs on ONNX Runtime: add --use_onnx=True")
-        check_precision(precision, "Paddle Inference", on_gpu, PRECISIONS)
+        on_gpu = runtime.start_paddle(options.gpu, threads, tf32=precision == "tf32")
+        from paddle import inference
+
+        self.check_precision(precision, on_gpu)
         self.spec = export.spec
-        program, weights = export.program(), export.file("inference.pdiparams")
+        program = export.program()
+        weights = export.file("inference.pdiparams")
         half = precision == "fp16"
         mode = inference.PrecisionType.Half if half else inference.PrecisionType.Float32
         if tensorrt_batch:
@@ -46,7 +50,7 @@ class InferenceEngine(Engine):
             config.enable_use_gpu(GPU_POOL_MB, runtime.card(), plain)
         else:
             config.disable_gpu()
-        if onednn and not on_gpu:
+        if options.onednn and not on_gpu:
             config.enable_mkldnn()
         elif config.mkldnn_enabled():  # Paddle 3 turns it on by itself
             config.disable_mkldnn()
@@ -56,7 +60,9 @@ class InferenceEngine(Engine):
             )
             config.enable_tuned_tensorrt_dynamic_shape()  # subgraphs learn their shapes as they run
         self.predictor = inference.create_predictor(config)
-        name = "paddle" + "+tensorrt" * bool(tensorrt_batch) + "+onednn" * config.mkldnn_enabled()
+        name = "paddle+tensorrt" if tensorrt_batch else "paddle"
+        if config.mkldnn_enabled():
+            name += "+onednn"
         self.runtime = runtime.describe(name, on_gpu, precision, threads)
 
     def _shapes(self, batch: int) -> dict[str, tuple[int, ...]]:
@@ -68,7 +74,8 @@ class InferenceEngine(Engine):
         """Paddle 3 applies TensorRT to the saved program, not when a predictor starts."""
         from paddle.tensorrt.export import Input, PrecisionMode, TensorRTConfig, convert
 
-        least, most = self._shapes(1), self._shapes(batch)
+        least = self._shapes(1)
+        most = self._shapes(batch)
         inputs = [
             Input(
                 min_input_shape=least[n], optim_input_shape=most[n], max_input_shape=most[n], name=n

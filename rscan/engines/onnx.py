@@ -1,14 +1,20 @@
 """ONNX Runtime, on an exported model. It needs no Paddle."""
 
+import tempfile
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 import onnxruntime
 
 from rscan import runtime
-from rscan.engines import Engine, check_precision
-from rscan.spec import ModelSpec
+from rscan.config.spec import ModelSpec
+from rscan.engines.base import Engine, Options
+from rscan.export.convert import export_outline, in_own_process
+from rscan.export.folder import ONNX_FILES, Export
+from rscan.model.checkpoint import load_checkpoint
 from tipc_common.errors import InputError
 
 CUDA = "CUDAExecutionProvider"
@@ -20,23 +26,49 @@ def has_cuda() -> bool:
 
 
 class OnnxEngine(Engine):
+    title = "ONNX Runtime"
+    precisions: ClassVar = {"cpu": ("fp32", "int8"), "gpu": ("fp32", "tf32")}
+    reads_onnx = True
+
+    @classmethod
+    def from_checkpoint(cls, prefix: str | Path, spec: ModelSpec, options: Options) -> Engine:
+        """On a CPU, wide convolutions run by Winograd's method."""
+        if options.precision == "int8" or runtime.choose_gpu(options.gpu, has_cuda(), cls.title):
+            return super().from_checkpoint(prefix, spec, options)
+        runtime.require("onnx")
+        import onnx
+
+        from rscan.engines import winograd
+
+        with tempfile.TemporaryDirectory() as scratch:
+            in_own_process(export_outline, prefix, spec, Path(scratch))
+            model = onnx.load(Path(scratch, ONNX_FILES["fp32"]))
+        kernels = winograd.rewrite(model, load_checkpoint(prefix).weights.pop)
+        return cls(model.SerializeToString(), spec, replace(options, gpu=False), kernels)
+
+    @classmethod
+    def from_export(cls, export: Export, options: Options) -> Engine:
+        if options.tensorrt_batch:
+            raise InputError("TensorRT runs under Paddle Inference; drop --use_onnx")
+        model = export.file(ONNX_FILES.get(options.precision, ONNX_FILES["fp32"]))
+        return cls(model, export.spec, options)
+
     def __init__(
         self,
         model: Path | bytes,
         spec: ModelSpec,
-        gpu: bool | None,
-        precision: str = "fp32",
-        threads: int | None = None,
+        options: Options,
         kernels: Mapping[str, np.ndarray] = {},
     ) -> None:
         """`kernels` are the inputs of the model beside the images."""
+        precision = options.precision
         onnxruntime.set_default_logger_severity(ERRORS_ONLY)
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = runtime.cpu_threads(threads)
-        options.enable_mem_pattern = False  # it would hold a second copy of the working memory
+        tuning = onnxruntime.SessionOptions()
+        tuning.intra_op_num_threads = runtime.cpu_threads(options.threads)
+        tuning.enable_mem_pattern = False  # it would hold a second copy of the working memory
         providers: list[object] = ["CPUExecutionProvider"]
-        if gpu is not False and precision != "int8" and has_cuda():
-            options.use_deterministic_compute = True
+        if options.gpu is not False and precision != "int8" and has_cuda():
+            tuning.use_deterministic_compute = True
             settings = {
                 "device_id": runtime.card(),
                 "use_tf32": int(precision == "tf32"),
@@ -44,15 +76,16 @@ class OnnxEngine(Engine):
             }
             providers.insert(0, (CUDA, settings))
         try:
-            self.session = onnxruntime.InferenceSession(model, options, providers)
+            self.session = onnxruntime.InferenceSession(model, tuning, providers)
         except Exception as error:  # its errors share no narrower base
             raise InputError(f"ONNX Runtime cannot load the model: {error}") from None
         # Left alone, it moves to the CPU when CUDA fails, on loading or later.
         self.session.disable_fallback()
-        on_gpu = runtime.choose_gpu(gpu, CUDA in self.session.get_providers(), "ONNX Runtime")
-        check_precision(precision, "ONNX Runtime", on_gpu, {"cpu": "fp32 int8", "gpu": "fp32 tf32"})
-        self.spec, self.kernels = spec, kernels
-        self.runtime = runtime.describe("onnx", on_gpu, precision, threads)
+        on_gpu = runtime.choose_gpu(options.gpu, CUDA in self.session.get_providers(), self.title)
+        self.check_precision(precision, on_gpu)
+        self.spec = spec
+        self.kernels = kernels
+        self.runtime = runtime.describe("onnx", on_gpu, precision, options.threads)
 
     def run(self, images: np.ndarray, valid_ratio: np.ndarray) -> np.ndarray:
         given = {"image": images, "valid_ratio": valid_ratio} | dict(self.kernels)

@@ -7,7 +7,7 @@ import paddle.nn.functional as F
 from paddle import Tensor, nn
 from paddle.utils import unique_name
 
-from rscan.spec import ModelSpec
+from rscan.config.spec import ModelSpec
 
 Observer = Callable[[str, Tensor], None]
 # `init_type`, or blank for weights about to be loaded: drawing 48 million takes seconds.
@@ -47,8 +47,10 @@ class Block(nn.Layer):
             # Optimiser files know layers by serial number, and PaddleOCR discards two here.
             unique_name.generate("conv2d")
             unique_name.generate("batch_norm2d")
-        self.conv1, self.bn1 = parts.conv(inputs, outputs), parts.norm(outputs)
-        self.conv2, self.bn2 = parts.conv(outputs, outputs), parts.norm(outputs)
+        self.conv1 = parts.conv(inputs, outputs)
+        self.bn1 = parts.norm(outputs)
+        self.conv2 = parts.conv(outputs, outputs)
+        self.bn2 = parts.norm(outputs)
         self.downsample = None
         if inputs != outputs:
             self.downsample = nn.Sequential(parts.conv(inputs, outputs, 1), parts.norm(outputs))
@@ -62,12 +64,14 @@ class Block(nn.Layer):
 class ResNet31(nn.Layer):
     def __init__(self, spec: ModelSpec, start: Start) -> None:
         super().__init__()
-        parts, widths = Parts(start), spec.channels
+        parts = Parts(start)
+        widths = spec.channels
         self.pools = {2: (2, 2), 3: (2, 2), 4: (2, 1), 5: (2, 2) if spec.last_stage_pool else None}
         self._add_unit("1_1", spec.image_channels, widths[0], parts)
         self._add_unit("1_2", widths[0], widths[1], parts)
         for stage, depth in enumerate(spec.layers, 2):
-            inputs, width = widths[stage - 1], widths[stage]
+            inputs = widths[stage - 1]
+            width = widths[stage]
             blocks = [Block(width if k else inputs, width, parts) for k in range(depth)]
             self.add_sublayer(f"block{stage}", nn.Sequential(*blocks))
             self._add_unit(str(stage), width, width, parts)

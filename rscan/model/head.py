@@ -9,8 +9,8 @@ import paddle
 import paddle.nn.functional as F
 from paddle import Tensor, nn
 
+from rscan.config.spec import ModelSpec
 from rscan.model.backbone import Observer, unobserved
-from rscan.spec import ModelSpec
 
 HIDDEN_SCORE = -1e30
 # Keeps a width that falls exactly on half a column from rounding down in float32.
@@ -48,7 +48,8 @@ class HybridBranch(nn.Layer):
 
     def __init__(self, spec: ModelSpec) -> None:
         super().__init__()
-        padding, width = spec.charset.padding, spec.key_width
+        padding = spec.charset.padding
+        width = spec.key_width
         self.embedding = nn.Embedding(padding + 1, width, padding_idx=padding)
         self.sequence_layer = nn.LSTM(width, width, spec.hybrid_layers, dropout=spec.hybrid_dropout)
 
@@ -72,9 +73,10 @@ class HybridBranch(nn.Layer):
             gates += (
                 paddle.matmul(state[2 * depth], cell.weight_hh, transpose_y=True) + cell.bias_hh
             )
-            admit, keep, candidate, emit = paddle.split(gates, 4, axis=1)
-            stored = F.sigmoid(keep) * state[2 * depth + 1] + F.sigmoid(admit) * candidate.tanh()
-            x = F.sigmoid(emit) * stored.tanh()
+            input_gate, forget_gate, candidate, output_gate = paddle.split(gates, 4, axis=1)
+            stored = F.sigmoid(forget_gate) * state[2 * depth + 1]
+            stored += F.sigmoid(input_gate) * candidate.tanh()
+            x = F.sigmoid(output_gate) * stored.tanh()
             carried += [x, stored]
         return x.unsqueeze(1), carried
 
@@ -153,7 +155,7 @@ class Head(nn.Layer):
         self.encoder = Encoder(spec.channels[5], spec.key_width)
         self.decoder = Decoder(spec)
 
-    def remember(self, features: Tensor, valid_ratio: Tensor, observe: Observer) -> Memory:
+    def encode(self, features: Tensor, valid_ratio: Tensor, observe: Observer) -> Memory:
         encoded = self.encoder.layer(features)
         position_keys = self.decoder.position_decoder.position_aware_module(encoded)
         values = encoded if self.spec.encode_value else features
@@ -174,7 +176,7 @@ class Head(nn.Layer):
         hidden = (column >= visible.clip(min=1)).astype("float32")
         return hidden * (HIDDEN_SCORE if self.spec.mask else 0.0)
 
-    def teach(self, memory: Memory, tokens: Tensor) -> Tensor:
+    def teacher_forced(self, memory: Memory, tokens: Tensor) -> Tensor:
         """Logits [N, T, classes] for what follows each of the given tokens."""
         queries = self.decoder.hybrid_decoder.queries(tokens)
         return self.decoder(queries, paddle.arange(tokens.shape[1]), memory, unobserved)
@@ -184,7 +186,8 @@ class Head(nn.Layer):
 
         `while_loop` is a plain loop in eager mode and a loop operator in an export.
         """
-        spec, charset = self.spec, self.spec.charset
+        spec = self.spec
+        charset = self.spec.charset
         blank = paddle.zeros_like(memory.keys[:, :, 0])  # [N, D], whatever the batch size
         reading = blank[:, 0] + 1  # [N]: 1 until the sample has ended
         slots = paddle.arange(spec.max_length).reshape([1, -1, 1])

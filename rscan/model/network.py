@@ -4,10 +4,10 @@ import paddle
 import paddle.nn.functional as F
 from paddle import Tensor, nn
 
-from rscan.checkpoint import Checkpoint, Weights, weights_for
+from rscan.config.spec import ModelSpec
 from rscan.model.backbone import ResNet31, Start, unobserved
+from rscan.model.checkpoint import Checkpoint, Weights, weights_for
 from rscan.model.head import Head
-from rscan.spec import ModelSpec
 
 
 class RobustScanner(nn.Layer):
@@ -20,15 +20,15 @@ class RobustScanner(nn.Layer):
             self.head = Head(spec)
 
     def forward(self, image: Tensor, valid_ratio: Tensor) -> Tensor:
-        memory = self.head.remember(self.backbone(image, unobserved), valid_ratio, unobserved)
+        memory = self.head.encode(self.backbone(image, unobserved), valid_ratio, unobserved)
         return self.head.read(memory, unobserved)
 
     def loss(self, images: Tensor, valid_ratio: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
         """Mean cross-entropy of step t against target t + 1, and the teacher-forced logits."""
         features = self.backbone(images, unobserved).astype("float32")
         with paddle.amp.auto_cast(False):  # the head is cheap, and its masks need float32
-            memory = self.head.remember(features, valid_ratio, unobserved)
-            logits = self.head.teach(memory, targets[:, :-1])
+            memory = self.head.encode(features, valid_ratio, unobserved)
+            logits = self.head.teacher_forced(memory, targets[:, :-1])
         following = targets[:, 1:].flatten()
         padding = self.spec.charset.padding
         return F.cross_entropy(logits.flatten(0, 1), following, ignore_index=padding), logits

@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from rscan.spec import ModelSpec
+from rscan.config.spec import ModelSpec
 
 
 def conv(inputs: int, outputs: int, bias: bool = True) -> nn.Conv2d:
@@ -30,8 +30,10 @@ class Norm(nn.BatchNorm2d):
 class Block(nn.Module):
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
-        self.conv1, self.bn1 = conv(inputs, outputs, bias=False), Norm(outputs)
-        self.conv2, self.bn2 = conv(outputs, outputs, bias=False), Norm(outputs)
+        self.conv1 = conv(inputs, outputs, bias=False)
+        self.bn1 = Norm(outputs)
+        self.conv2 = conv(outputs, outputs, bias=False)
+        self.bn2 = Norm(outputs)
         self.downsample = nn.Sequential()
         if inputs != outputs:
             self.downsample.extend([nn.Conv2d(inputs, outputs, 1, bias=False), Norm(outputs)])
@@ -45,8 +47,10 @@ class Backbone(nn.Module):
         super().__init__()
         widths = spec.channels
         self.pools = [(2, 2), (2, 2), (2, 1), (2, 2) if spec.last_stage_pool else None]
-        self.conv1_1, self.bn1_1 = conv(spec.image_channels, widths[0]), Norm(widths[0])
-        self.conv1_2, self.bn1_2 = conv(widths[0], widths[1]), Norm(widths[1])
+        self.conv1_1 = conv(spec.image_channels, widths[0])
+        self.bn1_1 = Norm(widths[0])
+        self.conv1_2 = conv(widths[0], widths[1])
+        self.bn1_2 = Norm(widths[1])
         for stage, depth in enumerate(spec.layers, 2):
             width = widths[stage]
             blocks = [Block(width if k else widths[stage - 1], width) for k in range(depth)]
@@ -68,7 +72,9 @@ class Reference(nn.Module):
     def __init__(self, spec: ModelSpec) -> None:
         super().__init__()
         self.spec = spec
-        charset, key, feature = spec.charset, spec.key_width, spec.channels[5]
+        charset = spec.charset
+        key = spec.key_width
+        feature = spec.channels[5]
         value = key if spec.encode_value else feature
         self.backbone = Backbone(spec)
         self.reduce = nn.Conv2d(feature, key, 1)

@@ -10,12 +10,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from rscan.checkpoint import save_weights
-from rscan.data.preprocess import prepare
+from rscan.config.spec import ModelSpec
+from rscan.data.images.preprocess import prepare
 from rscan.data.synth import Renderer
+from rscan.model.checkpoint import save_weights
 from rscan.reference.network import Reference
 from rscan.reference.weights import dump_weights
-from rscan.spec import ModelSpec
 from tipc_common.errors import RunError
 
 log = logging.getLogger(__name__)
@@ -30,7 +30,10 @@ REPORT_EVERY = 200
 
 class RenderedBatches(torch.utils.data.Dataset[tuple[np.ndarray, ...]]):
     def __init__(self, renderer: Renderer, spec: ModelSpec, steps: int, size: int) -> None:
-        self.renderer, self.spec, self.steps, self.size = renderer, spec, steps, size
+        self.renderer = renderer
+        self.spec = spec
+        self.steps = steps
+        self.size = size
 
     def __len__(self) -> int:
         return self.steps
@@ -94,14 +97,16 @@ def _column_loss(guide: nn.Module, features: Tensor, targets: Tensor, spec: Mode
 def train_recipe(
     batches: RenderedBatches, out: Path, device: str, bfloat16: bool, workers: int
 ) -> None:
-    spec, steps = batches.spec, len(batches)
+    spec = batches.spec
+    steps = len(batches)
     torch.manual_seed(batches.renderer.seed)
     torch.set_flush_denormal(True)
     network = Reference(spec).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     guide = nn.Linear(spec.channels[5], spec.charset.classes).to(device)
     optimisers = Optimisers(network, guide)
     loader = torch.utils.data.DataLoader(batches, batch_size=None, num_workers=workers)
-    started, losses = time.monotonic(), []
+    started = time.monotonic()
+    losses = []
     for step, batch in enumerate(loader, 1):
         images, valid_ratio, targets = (tensor.to(device) for tensor in batch)
         with torch.autocast(device, torch.bfloat16, enabled=bfloat16):

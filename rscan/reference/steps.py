@@ -6,25 +6,27 @@ from itertools import chain, islice
 import torch
 
 from rscan import runtime
-from rscan.checkpoint import load_checkpoint
 from rscan.config import Config
+from rscan.config.spec import INERT_PARAMETER
 from rscan.data.batches import TrainingBatches
-from rscan.engines.reference import start_torch
+from rscan.model.checkpoint import load_checkpoint
+from rscan.reference.engine import start_torch
 from rscan.reference.network import Reference
 from rscan.reference.weights import dump_weights, in_paddle_layout, load_weights
-from rscan.results import Results
-from rscan.spec import INERT_PARAMETER
-from rscan.training.journal import Journal
+from rscan.training.monitor import Monitor
 from rscan.training.schedule import learning_rate
 from tipc_common.errors import InputError
+from tipc_common.results.writer import ResultWriter
 
 
-def train_steps(config: Config, batches: TrainingBatches, results: Results | None) -> None:
-    general, section = config.settings.Global, config.settings.Optimizer
+def train_steps(config: Config, batches: TrainingBatches, results: ResultWriter | None) -> None:
+    general = config.settings.Global
+    section = config.settings.Optimizer
     assert section
     if config.spec.hybrid_dropout or general.use_amp:
         raise InputError("the reference cannot follow Paddle's dropout or mixed precision")
-    device, network = start_torch(config.gpu), Reference(config.spec)
+    device = start_torch(config.gpu)
+    network = Reference(config.spec)
     load_weights(network, load_checkpoint(config.weights_prefix))
     network.to(device)
     named = dict(network.named_parameters())
@@ -34,9 +36,10 @@ def train_steps(config: Config, batches: TrainingBatches, results: Results | Non
         for (name, parameter), theirs in zip(named.items(), paddle_names, strict=True)
         if not INERT_PARAMETER.fullmatch(theirs)
     }
-    betas, decay = (section.beta1, section.beta2), section.regularizer.factor
+    betas = (section.beta1, section.beta2)
+    decay = section.regularizer.factor
     adam = torch.optim.Adam(trained.values(), 0.0, betas, section.epsilon, decay)
-    journal = Journal(config, results)
+    monitor = Monitor(config, results)
     epochs = chain.from_iterable(map(batches.epoch, range(general.epoch_num)))
     steps = min(general.epoch_num * batches.per_epoch, general.max_steps or 2**62)
     for done, batch in enumerate(islice(epochs, steps)):
@@ -49,13 +52,13 @@ def train_steps(config: Config, batches: TrainingBatches, results: Results | Non
         loss = network.loss(network.backbone(images), valid_ratio, targets)
         loss.backward()
         if not done:
-            journal.note_gradients(in_paddle_layout((n, p.grad) for n, p in trained.items()))
+            monitor.record_gradients(in_paddle_layout((n, p.grad) for n, p in trained.items()))
         norm = torch.nn.utils.clip_grad_norm_(trained.values(), section.clip_norm_global or 1e30)
         rate = learning_rate(section.lr, done, batches.per_epoch, general.epoch_num)
         adam.param_groups[0]["lr"] = rate
         adam.step()
-        journal.note_step((done + 1, rate, loss.item(), norm.item()), batch, None, began)
-        journal.log_line(done // batches.per_epoch + 1, steps - done - 1)
-    journal.note_arrays("state", dump_weights(network))
-    journal.write_curve()
-    journal.write_summary({"steps": steps}, runtime.describe("reference", device == "cuda", "fp32"))
+        monitor.record_step((done + 1, rate, loss.item(), norm.item()), batch, None, began)
+        monitor.log_line(done // batches.per_epoch + 1, steps - done - 1)
+    monitor.record_arrays("state", dump_weights(network))
+    monitor.write_curve()
+    monitor.write_summary({"steps": steps}, runtime.describe("reference", device == "cuda", "fp32"))

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import torch
 
-from rscan.checkpoint import Checkpoint, Weights, lstm_alias, weights_for
+from rscan.model.checkpoint import Checkpoint, Weights, lstm_alias, weights_for
 from rscan.reference.network import Reference
 
 PADDLE_PREFIXES = {

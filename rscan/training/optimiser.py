@@ -7,17 +7,17 @@ from typing import NamedTuple
 import numpy as np
 import paddle
 
-from rscan.checkpoint import Weights
 from rscan.config.schema import GlobalSection, OptimizerSection
+from rscan.config.spec import INERT_PARAMETER
 from rscan.data.batches import Batch
+from rscan.model.checkpoint import Weights
 from rscan.model.network import RobustScanner
 from rscan.ranks import Ranks
-from rscan.spec import INERT_PARAMETER
 from rscan.training.state import ACCUMULATORS, Moments, Progress
 from tipc_common.errors import RunError
 
 STEPS_BEFORE_DOUBLING = 1000
-MOST_LOSS_SCALE = 2.0**24
+MAX_LOSS_SCALE = 2.0**24
 
 
 class Outcome(NamedTuple):
@@ -39,7 +39,9 @@ class Optimiser:
         ranks: Ranks,
         on_gpu: bool,
     ) -> None:
-        self.network, self.general, self.ranks = network, general, ranks
+        self.network = network
+        self.general = general
+        self.ranks = ranks
         self.autocast = general.use_amp and on_gpu
         named = dict(network.named_parameters())
         self.statistics = [p for p in named.values() if p.stop_gradient]  # batch norm's
@@ -47,7 +49,8 @@ class Optimiser:
         for name, parameter in self.learnable.items():
             parameter.stop_gradient = bool(INERT_PARAMETER.fullmatch(name))
         self.trained = {name: p for name, p in self.learnable.items() if not p.stop_gradient}
-        clip, decay = section.clip_norm_global, section.regularizer.factor
+        clip = section.clip_norm_global
+        decay = section.regularizer.factor
         self.first_powers = {"beta1_pow_acc": section.beta1, "beta2_pow_acc": section.beta2}
         self.adam = paddle.optimizer.Adam(
             beta1=section.beta1,
@@ -159,10 +162,11 @@ class Optimiser:
                     f"the gradient is {norm} at step {progress.global_step + 1}; "
                     "the last checkpoint is kept"
                 )
-            progress.loss_scale, progress.steps_without_overflow = progress.loss_scale / 2, 0
+            progress.loss_scale = progress.loss_scale / 2
+            progress.steps_without_overflow = 0
             return False
         if dynamic:
             progress.steps_without_overflow += 1
             if progress.steps_without_overflow % STEPS_BEFORE_DOUBLING == 0:
-                progress.loss_scale = min(progress.loss_scale * 2, MOST_LOSS_SCALE)
+                progress.loss_scale = min(progress.loss_scale * 2, MAX_LOSS_SCALE)
         return True

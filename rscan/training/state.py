@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from rscan import checkpoint
-from rscan.checkpoint import Checkpoint, Weights, as_array, file_of, read_pickle
-from tipc_common import atomic
+from rscan.model import checkpoint
+from rscan.model.checkpoint import Checkpoint, Weights, as_array, file_of, read_pickle
 from tipc_common.errors import InputError, RunError
+from tipc_common.files import atomic
 
 FORMAT = 1
 ACCUMULATORS = ("moment1", "moment2", "beta1_pow_acc", "beta2_pow_acc")

@@ -12,25 +12,27 @@ import numpy as np
 import paddle
 
 from rscan import console, runtime
-from rscan.checkpoint import CHARSET_LAYERS, Checkpoint, file_of, load_checkpoint
 from rscan.config import Config
 from rscan.data.batches import Batch, TrainingBatches
 from rscan.data.sets import Dataset
 from rscan.engines.eager import EagerEngine
-from rscan.evaluate import evaluate
+from rscan.evaluation.metrics import Comparison
+from rscan.evaluation.scoring import evaluate
+from rscan.model.checkpoint import CHARSET_LAYERS, Checkpoint, file_of, load_checkpoint
 from rscan.model.network import RobustScanner
 from rscan.ranks import Ranks
-from rscan.results import Results
-from rscan.training.journal import Journal
+from rscan.training.folder import continues_in_place
+from rscan.training.monitor import Monitor
 from rscan.training.optimiser import Optimiser
 from rscan.training.schedule import learning_rate
 from rscan.training.state import Progress, load_moments, load_progress, save_state
 from tipc_common.errors import InputError, RunError
 from tipc_common.guards import on_signals
+from tipc_common.results.writer import ResultWriter
 
 log = logging.getLogger(__name__)
 
-MOST_UNUSABLE_SHARE = 0.01
+MAX_UNUSABLE_SHARE = 0.01
 
 
 class Trainer:
@@ -41,16 +43,20 @@ class Trainer:
         held_out: Dataset | None,
         ranks: Ranks,
         on_gpu: bool,
-        results: Results | None,
+        results: ResultWriter | None,
     ) -> None:
         settings = config.settings
         assert settings.Optimizer
-        self.config, self.batches, self.held_out = config, batches, held_out
-        self.general, self.schedule = settings.Global, settings.Optimizer.lr
-        self.ranks, self.on_gpu = ranks, on_gpu
+        self.config = config
+        self.batches = batches
+        self.held_out = held_out
+        self.general = settings.Global
+        self.schedule = settings.Optimizer.lr
+        self.ranks = ranks
+        self.on_gpu = on_gpu
         self.folder = Path(self.general.save_model_dir)
         self.indicator = settings.Metric.main_indicator
-        self.journal = Journal(config, results)
+        self.monitor = Monitor(config, results)
         paddle.seed(self.general.seed)
         self.network = RobustScanner(config.spec, settings.Architecture.Backbone.init_type)
         self.optimiser = Optimiser(self.network, settings.Optimizer, self.general, ranks, on_gpu)
@@ -72,7 +78,8 @@ class Trainer:
         saved = load_checkpoint(prefix)
         self.network.load(saved)
         self.optimiser.resume(load_moments(saved, self.optimiser.learnable))
-        progress, per_epoch = load_progress(prefix), self.batches.per_epoch
+        progress = load_progress(prefix)
+        per_epoch = self.batches.per_epoch
         if progress.batch and progress.per_epoch != per_epoch:
             log.warning("the data or the batch size changed; epoch %d restarts", progress.epoch + 1)
             progress.batch = progress.unusable = 0
@@ -82,7 +89,8 @@ class Trainer:
             loss_scale=progress.loss_scale or self.general.scale_loss,
         )
         # The run that is resumed may have gone on to a better score.
-        if file_of(self.folder / "best_accuracy", ".states").exists():
+        best = file_of(self.folder / "best_accuracy", ".states")
+        if continues_in_place(self.general) and best.exists():
             kept = load_progress(self.folder / "best_accuracy")
             self.best_on_disk = kept.best.get(self.indicator, -1.0)
         log.info("resume from %s, after step %d", prefix, progress.global_step)
@@ -92,7 +100,8 @@ class Trainer:
         return self.progress.epoch * self.batches.per_epoch + self.progress.batch
 
     def _rate(self) -> float:
-        per_epoch, epochs = self.batches.per_epoch, self.general.epoch_num
+        per_epoch = self.batches.per_epoch
+        epochs = self.general.epoch_num
         return learning_rate(self.schedule, self._position, per_epoch, epochs)
 
     def _remaining_batches(self) -> Iterator[Batch]:
@@ -100,7 +109,8 @@ class Trainer:
             yield from self.batches.epoch(epoch, self.progress.batch)
 
     def train(self) -> None:
-        general, progress = self.general, self.progress
+        general = self.general
+        progress = self.progress
         if general.use_amp and not self.on_gpu:
             log.info("Paddle has no half precision on the CPU: the loss is scaled, in float32")
         planned = max(general.epoch_num * self.batches.per_epoch - self._position, 0)
@@ -120,32 +130,39 @@ class Trainer:
                     self._advance(next(batches), began, left, stop)
         finally:
             batches.close()
-            self.journal.write_curve()
+            self.monitor.write_curve()
         if self.held_out and not progress.best and steps == planned:
             self._evaluate(progress.epoch)
         self._summarise()
 
     def _advance(self, batch: Batch, began: float, steps_left: int, stop: Event) -> None:
-        general, progress, journal = self.general, self.progress, self.journal
-        epoch, step, rate = progress.epoch + 1, progress.global_step + 1, self._rate()
+        general = self.general
+        progress = self.progress
+        monitor = self.monitor
+        epoch = progress.epoch + 1
+        step = progress.global_step + 1
+        rate = self._rate()
         entropy = np.random.SeedSequence([general.seed, step, self.ranks.rank])
         paddle.seed(int(entropy.generate_state(1)[0]))
-        journal.note_batch(step, batch)
-        on_gradients = None if journal.curve else journal.note_gradients
+        monitor.record_batch(step, batch)
+        on_gradients = None if monitor.curve else monitor.record_gradients
         outcome = self.optimiser.step(batch, rate, progress, stop.is_set(), on_gradients)
-        journal.note_step(
+        monitor.record_step(
             (step, rate, outcome.loss, outcome.grad_norm), batch, outcome.logits, began
         )
         self._count_unusable(batch, outcome.unusable)
 
-        progress.global_step, progress.batch = step, progress.batch + 1
+        progress.global_step = step
+        progress.batch = progress.batch + 1
         epoch_over = progress.batch == progress.per_epoch
         if step % general.print_batch_step == 0 or epoch_over or not steps_left:
-            journal.log_line(epoch, steps_left)
+            monitor.log_line(epoch, steps_left)
         if epoch_over:
             if progress.unusable:
                 log.warning("epoch %d skipped %d unusable samples", epoch, progress.unusable)
-            progress.epoch, progress.batch, progress.unusable = epoch, 0, 0
+            progress.epoch = epoch
+            progress.batch = 0
+            progress.unusable = 0
         first, every = general.eval_batch_step
         if self.held_out and step > first and (step - first) % every == 0:
             try:
@@ -168,19 +185,25 @@ class Trainer:
         for message in batch.unusable:
             log.warning("skipped %s", message)
         self.progress.unusable += on_all_ranks
-        self.journal.skipped += on_all_ranks
-        if self.progress.unusable > MOST_UNUSABLE_SHARE * self.batches.samples:
+        self.monitor.skipped += on_all_ranks
+        if self.progress.unusable > MAX_UNUSABLE_SHARE * self.batches.samples:
             raise InputError(
-                f"over {MOST_UNUSABLE_SHARE:.0%} of the {self.batches.samples} training samples "
+                f"over {MAX_UNUSABLE_SHARE:.0%} of the {self.batches.samples} training samples "
                 f"are unusable{''.join(f', such as {message}' for message in batch.unusable[:1])}. "
                 f"`rscan data check -c {self.config.path}` lists them"
             )
 
     def _evaluate(self, epoch: int) -> None:
         assert self.held_out
-        size = self.config.data("Eval").loader.batch_size_per_card
-        engine = EagerEngine(self.network, self.on_gpu)
-        metrics = evaluate(engine, self.held_out, self.config.comparison, size, self.ranks).metrics
+        loader = self.config.data("Eval").loader
+        metrics = evaluate(
+            EagerEngine(self.network, self.on_gpu),
+            self.held_out,
+            Comparison.of(self.config),
+            loader.batch_size_per_card,
+            self.ranks,
+            workers=loader.num_workers,
+        ).metrics
         log.info(
             "cur metric, %s", _listed({k: metrics[k] for k in ("acc", "norm_edit_dis", "fps")})
         )
@@ -201,19 +224,19 @@ class Trainer:
         log.info("save model in %s", self.folder / name)
 
     def _summarise(self) -> None:
-        journal = self.journal
-        if journal.results:
-            journal.note_arrays("state", self.network.weights())
+        monitor = self.monitor
+        if monitor.results:
+            monitor.record_arrays("state", self.network.weights())
             moments = self.optimiser.moments()
             for kind in ("moment1", "moment2"):
-                journal.note_arrays(
+                monitor.record_arrays(
                     kind, {name: moments[name][kind] for name in self.optimiser.trained}
                 )
         best = {f"best_{k.removeprefix('best_')}": v for k, v in self.progress.best.items()}
-        metrics = {"steps": self.progress.global_step, "skipped": journal.skipped, **best}
+        metrics = {"steps": self.progress.global_step, "skipped": monitor.skipped, **best}
         precision = self.general.amp_dtype if self.optimiser.autocast else "fp32"
         setting = {"seed": self.general.seed, "ranks": self.ranks.count}
-        journal.write_summary(metrics, runtime.describe("eager", self.on_gpu, precision) | setting)
+        monitor.write_summary(metrics, runtime.describe("eager", self.on_gpu, precision) | setting)
 
 
 def _listed(metrics: dict[str, float]) -> str:

@@ -2,10 +2,10 @@ from pathlib import Path
 
 import pytest
 
-from tipc_common import atomic
 from tipc_common.errors import InputError
-from tipc_common.versioned import parse_versioned
-from tipc_common.yamlfile import read_yaml
+from tipc_common.files import atomic
+from tipc_common.files.versioned import parse_versioned
+from tipc_common.files.yamlfile import read_yaml
 
 LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 39))
 

@@ -1,21 +1,31 @@
 """Each comparison passes when it should, and fails when it should."""
 
+from dataclasses import replace
+from itertools import product
+from math import comb
 from pathlib import Path
 
 import numpy as np
 import pytest
 from support import python_step, results, write_suite
 
-from harness.checks import accuracy
-from harness.checks.accuracy import Sample
-from harness.checks.curve import compare_curve
-from harness.checks.tensors import compare_errors, compare_fingerprints, compare_tensor
-from harness.checks.verdict import Uncheckable
+from benchmarks.power import firing_rates
+from harness.checks.arrays.curve import compare_curve
+from harness.compare import samples as tables
+from harness.compare import statistics
+from harness.compare.arrays import compare_values
+from harness.compare.fingerprints import compare_fingerprints
+from harness.probe.fingerprint import fingerprint
 from harness.testing import assert_matches_golden
-from proofs.power import firing_rates
-from rscan.fingerprint import fingerprint
+from harness.text.greedy import compare_decoding
+from harness.verdict import Uncheckable
+from tipc_common.results.tables import Samples
 
 IDS = [f"s{n}" for n in range(20)]
+
+
+def decoded(ours, golden, atol):
+    return compare_decoding("logits", ours, golden, atol, ids=IDS)[0]
 
 
 def logits(lead=3.0):
@@ -35,14 +45,14 @@ def flipped(golden, rows):
 def test_drift_names_the_sample_the_step_and_the_size():
     ours = logits()
     ours[4, 2, 1] += 0.03
-    assert compare_tensor("logits", ours, logits(), 0.04, IDS).status == "passed"
-    verdict = compare_tensor("logits", ours, logits(), 0.003, IDS)
+    assert decoded(ours, logits(), 0.04).status == "passed"
+    verdict = decoded(ours, logits(), 0.003)
     assert (verdict.status, verdict.observed) == ("failed", pytest.approx(0.03))
     assert "s4, step 3: error 0.03, which is 10 times the limit of 0.003" in verdict.message
 
 
 def test_a_flip_at_a_tie_ends_that_sample_s_comparison():
-    verdict = compare_tensor("logits", flipped(logits(0.001), [7]), logits(0.001), 0.003, IDS)
+    verdict = decoded(flipped(logits(0.001), [7]), logits(0.001), 0.003)
     assert (verdict.status, verdict.detail["ties"]) == ("passed", ["s7"])
 
 
@@ -50,24 +60,31 @@ def test_other_flips_too_many_ties_and_drift_before_a_tie_fail():
     clear = logits(0.005)
     ours = clear.copy()
     ours[7, 1, :2] += [-0.0026, 0.0026]
-    assert "Another token wins" in compare_tensor("logits", ours, clear, 0.003, IDS).message
+    assert "Another token wins" in decoded(ours, clear, 0.003).message
     tied = logits(0.001)
     drifted = flipped(tied, [7])
     drifted[7, 0, 2] = 1
     for given, golden in ((ours, clear), (flipped(tied, [1, 2]), tied), (drifted, tied)):
-        assert compare_tensor("logits", given, golden, 0.003, IDS).status == "failed"
+        assert decoded(given, golden, 0.003).status == "failed"
 
 
 @pytest.mark.parametrize(
-    ("ours", "golden"), [([np.nan], [np.nan]), ([1], [np.inf]), ([1, 1], [1]), ([], [])]
+    ("ours", "golden"), [([np.nan], [np.nan]), ([1], [np.nan]), ([1, 1], [1]), ([], [1])]
 )
 def test_nothing_sound_to_compare(ours, golden):
     with pytest.raises(Uncheckable):
-        compare_tensor("x", np.array(ours), np.array(golden), 1)
+        compare_values("x", np.array(ours), np.array(golden), 1)
+
+
+def test_infinities_agree_only_with_their_equals():
+    mask = np.array([0, -np.inf, np.inf])
+    assert compare_values("x", mask, mask, 0).status == "passed"
+    for ours in ([0, np.inf, np.inf], [0, -1e308, np.inf], [np.inf, -np.inf, np.inf]):
+        assert compare_values("x", np.array(ours), mask, 1e9, rtol=1).status == "failed"
 
 
 def test_no_tolerance_is_no_pass():
-    assert compare_tensor("x", np.ones(1), np.ones(1), None).status == "failed"
+    assert compare_values("x", np.ones(1), np.ones(1), None).status == "failed"
     assert compare_fingerprints({"a": np.ones(1)}, {"a": np.ones(1)}, None).status == "failed"
 
 
@@ -90,7 +107,7 @@ def test_fingerprints_notice_permuted_and_shifted_values(change):
 
 
 def test_curves():
-    golden = {"step": np.arange(1.0, 4), "loss": np.array([3.0, 2, 1])}
+    golden = {"step": [1.0, 2, 3], "loss": [3.0, 2, 1]}
     assert compare_curve("loss", golden, golden, 0).status == "passed"
     assert (
         compare_curve("loss", {**golden, "loss": np.array([3, 2.1, 5])}, golden, 1e-3).place
@@ -100,35 +117,48 @@ def test_curves():
         compare_curve("loss", {name: column[:2] for name, column in golden.items()}, golden, 1)
 
 
-def test_error_against_the_exact_values():
-    exact = np.zeros(4)
-    assert [compare_errors(exact + e, exact + 1, exact, 3).status for e in (2, 4)] == [
-        "passed",
-        "failed",
-    ]
+def test_error_against_the_exact_values(harness):
+    def step(error, *checks):
+        code = f"import numpy; numpy.savez(out / 'tensors.npz', logits=numpy.zeros(4) + {error})"
+        return python_step(code, checks=list(checks))
+
+    ratio = {"error_ratio": {"exact": "exact", "yardstick": "one"}}
+    write_suite({"exact": step(0), "one": step(1), "two": step(2, ratio), "four": step(4, ratio)})
+    harness("run", "suite.yaml", code=1)
+    found = [results()[name, "error_ratio"]["status"] for name in ("two", "four")]
+    assert found == ["passed", "failed"]
 
 
 def test_wilson_interval():
-    assert accuracy.wilson(0.5, 100) == pytest.approx((0.4038, 0.5962), abs=1e-4)
-    assert accuracy.wilson(1, 10) == pytest.approx((0.7225, 1), abs=1e-4)
+    assert statistics.wilson(0.5, 100) == pytest.approx((0.4038, 0.5962), abs=1e-4)
+    assert statistics.wilson(1, 10) == pytest.approx((0.7225, 1), abs=1e-4)
 
 
 def samples(wrong):
-    return [
-        Sample(f"{n % 50}", f"w{n}", "?" if n in wrong else f"w{n}", 0.5, n not in wrong)
+    rows = [
+        (f"{n % 50}", f"w{n}", "?" if n in wrong else f"w{n}", 0.5, n not in wrong)
         for n in range(100)
     ]
+    return Samples(*map(list, zip(*rows, strict=True)))
+
+
+def test_exact_tests_match_their_definitions():
+    for wrong, right in product((0, 1, 7, 60, 900), repeat=2):
+        tail = sum(comb(wrong + right, heads) for heads in range(right + 1))
+        assert statistics.paired_p(wrong, right) == pytest.approx(tail / 2 ** (wrong + right))
+    tail = sum(comb(50, k) * comb(40, 66 - k) for k in range(26, 31)) / comb(90, 66)
+    assert statistics.unpaired_p((36, 40), (30, 50)) == pytest.approx(tail)
 
 
 def test_the_paired_test_is_exact_and_lists_the_words():
-    assert accuracy.no_worse(samples(range(4)), samples([]), 0.05).status == "passed"
-    verdict = accuracy.no_worse(samples(range(5)), samples([]), 0.05)
+    assert tables.no_worse(samples(range(4)), samples([]), 0.05).status == "passed"
+    verdict = tables.no_worse(samples(range(5)), samples([]), 0.05)
     assert (verdict.status, verdict.observed) == ("failed", pytest.approx(1 / 32))
     assert "a drop of 5.0% would show. Newly wrong: 'w0' as '?'" in verdict.message
-    assert accuracy.no_worse(samples(range(5)), samples(range(90, 95)), 0.05).status == "passed"
-    for baseline in (samples([])[:99], samples(range(100))):
-        with pytest.raises(Uncheckable):
-            accuracy.no_worse(samples([]), baseline, 0.05)
+    assert tables.no_worse(samples(range(5)), samples(range(90, 95)), 0.05).status == "passed"
+    with pytest.raises(Uncheckable):
+        tables.no_worse(samples([]), samples([]).take(range(99)), 0.05)
+    assert tables.no_worse(samples([]), samples(range(100)), 0.05).status == "skipped"
 
 
 def test_the_paired_test_keeps_its_false_alarm_rate_and_beats_the_unpaired():
@@ -138,10 +168,10 @@ def test_the_paired_test_keeps_its_false_alarm_rate_and_beats_the_unpaired():
 
 
 def test_samples_must_agree_except_at_ties():
-    assert accuracy.compare_samples(samples([3]), samples([]), 1e-3, ()).status == "failed"
-    assert accuracy.compare_samples(samples([3]), samples([]), 1e-3, {"3"}).status == "passed"
-    surer = [sample._replace(confidence=0.6) for sample in samples([])]
-    assert accuracy.compare_samples(surer, samples([]), 1e-3, ()).status == "failed"
+    assert tables.compare_samples(samples([3]), samples([]), 1e-3, ()).status == "failed"
+    assert tables.compare_samples(samples([3]), samples([]), 1e-3, {3}).status == "passed"
+    surer = replace(samples([]), confidences=[0.6] * 100)
+    assert tables.compare_samples(surer, samples([]), 1e-3, ()).status == "failed"
 
 
 def test_identical_and_retains(harness):

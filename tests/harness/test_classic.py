@@ -17,8 +17,8 @@ from support import (
     write_suite,
 )
 
-from harness.suite import make_plan
-from harness.suite.plan import MODES, Request, all_steps
+from harness.plan import make_plan
+from harness.plan.model import MODES, Request, all_steps
 from tipc_common.errors import InputError
 
 OURS = ROOT / "test_configs/robustscanner/train_infer_python.txt"

@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import IMAGES, ROOT, SAVED_FORMS, write_suite
 
-from harness.suite import make_plan
-from harness.suite.plan import Request, all_steps
+from harness.plan import make_plan
+from harness.plan.model import Request, all_steps
 from tipc_common.errors import InputError
 
 SUITE = """\
@@ -131,7 +131,7 @@ def test_the_full_suite_says_what_data_it_needs(harness):
     ("name", "mode"), [("lite", 0), ("int8", 0), ("align", 0), ("gpu", 0), ("nightly", 2)]
 )
 def test_bundled_suites_plan_commands_that_rscan_accepts(name, mode):
-    from harness.suite.plan import MODES
+    from harness.plan.model import MODES
     from rscan.cli import build_parser
 
     for step in steps(name, mode=MODES[mode]):

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from rscan.checkpoint import load_checkpoint, save_weights, weights_for
-from rscan.spec import ModelSpec
+from rscan.config.spec import ModelSpec
+from rscan.model.checkpoint import load_checkpoint, save_weights, weights_for
 from tipc_common.errors import InputError
 
 WEIGHTS = {"backbone.w": np.ones((2, 3), np.float32)}

@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 from PIL import Image
 from support import IMAGES, SAVED_FORMS, read_csv
 
-from rscan.data.images import decode_image
+from rscan.config.spec import ModelSpec
+from rscan.data.images.decode import decode_image
+from rscan.data.images.preprocess import prepare
 from rscan.data.labels import read_labels
-from rscan.data.preprocess import prepare
 from rscan.data.sets import open_place
-from rscan.spec import ModelSpec
 from tipc_common.errors import InputError
 
 CLEAN = "d/a 1.png\tNO ENTRY\nd/b.png\tcafé, 007\n"

@@ -12,7 +12,7 @@ import psutil
 import pytest
 from support import ROOT, read_csv, read_json, results, start, statuses, wait_for, write_suite
 
-from rscan.checkpoint import load_checkpoint
+from rscan.model.checkpoint import load_checkpoint
 
 FILES = ("latest.pdparams", "latest.pdopt", "latest.states", "best_accuracy.pdparams")
 LONG = ["Global.epoch_num=40", "Global.save_batch_step=1", "Global.eval_batch_step=[0,20]"]

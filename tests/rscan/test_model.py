@@ -4,14 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from support import engine, exported_engine
 
-from proofs.seeded import seeded_weights
+from benchmarks.seeded import seeded_weights
 from rscan import runtime
-from rscan.checkpoint import save_weights
-from rscan.engines.choose import from_checkpoint, from_export
-from rscan.export import export_model
-from rscan.exported import open_export
-from rscan.spec import ModelSpec
+from rscan.config.spec import ModelSpec
+from rscan.export.convert import export_model
+from rscan.model.checkpoint import save_weights
 
 BASE = ModelSpec(
     "abc d", 7, channels=(4, 4, 6, 8, 8, 10), layers=(1, 2, 1, 1), key_width=6, max_width=64
@@ -34,7 +33,7 @@ def seeded_model(spec):
     shape = (5, spec.image_channels, spec.height, spec.max_width)
     images = np.random.RandomState(0).uniform(-1, 1, shape).astype(np.float32)
     return (
-        from_checkpoint("eager", "model", spec, gpu=False),
+        engine("eager", "model", spec),
         images,
         np.float32([1, 0.3, 0.5, 0.8, 0.62]),
     )
@@ -45,16 +44,16 @@ def test_every_engine_agrees_whatever_the_neighbours(spec, tmp_path):
     eager, images, ratios = seeded_model(spec)
     expected = np.concatenate([eager.run(images[[n]], ratios[[n]]) for n in range(5)])
     export_model("model", spec, tmp_path, onnx=True)
-    options = [{"onnx": True}, {"onnx": False, "onednn": True}, {"onnx": False, "onednn": False}]
-    for engine in (eager, *(from_export(open_export(tmp_path), gpu=False, **o) for o in options)):
-        np.testing.assert_allclose(engine.run(images, ratios), expected, rtol=0, atol=1e-3)
+    exports = [exported_engine("paddle", tmp_path, onednn=onednn) for onednn in (True, False)]
+    for one in (eager, exported_engine("onnx", tmp_path), *exports):
+        np.testing.assert_allclose(one.run(images, ratios), expected, rtol=0, atol=1e-3)
 
 
 @pytest.mark.parametrize("spec", SPECS.values(), ids=SPECS)
 def test_the_reference_agrees(spec):
     pytest.importorskip("torch")
     eager, images, ratios = seeded_model(spec)
-    reference = from_checkpoint("reference", "model", spec, gpu=False, precision="fp64")
+    reference = engine("reference", "model", spec, precision="fp64")
     np.testing.assert_allclose(
         eager.run(images, ratios), reference.run(images, ratios), rtol=0, atol=1e-3
     )
@@ -109,7 +108,7 @@ def test_generated_names_are_those_that_paddleocr_resumes_by():
 def test_winograd_convolutions_agree_at_odd_sizes_too():
     wide = replace(BASE, channels=(4, 4, 4, 128, 128, 130), height=36, max_width=60)
     eager, images, ratios = seeded_model(wide)
-    fast = from_checkpoint("onnx", "model", wide, gpu=False)
+    fast = engine("onnx", "model", wide)
     assert {kernel.shape[0] for kernel in fast.kernels.values()} == {16}
     np.testing.assert_allclose(
         fast.run(images, ratios), eager.run(images, ratios), rtol=0, atol=1e-3

@@ -4,18 +4,18 @@ import importlib.util
 
 import numpy as np
 import pytest
-from support import SHARED, needs_shared, read_csv, read_json
+from support import SHARED, exported_engine, needs_shared, read_csv, read_json
+from support import engine as from_checkpoint
 
-from proofs.seeded import seeded_weights
-from rscan.checkpoint import load_checkpoint, save_weights
+from benchmarks.seeded import seeded_weights
 from rscan.config import load_config
+from rscan.config.spec import ModelSpec
 from rscan.data.batches import load_batch
 from rscan.data.sets import Dataset, ImageFiles
-from rscan.engines.choose import from_checkpoint, from_export
-from rscan.export import export_model
-from rscan.exported import open_export
-from rscan.reading import decode, read_set
-from rscan.spec import ModelSpec
+from rscan.evaluation.metrics import Comparison
+from rscan.evaluation.reading import decode, read_set
+from rscan.export.convert import export_model
+from rscan.model.checkpoint import load_checkpoint, save_weights
 
 pytestmark = needs_shared
 ORACLE = SHARED / "oracle"
@@ -33,8 +33,8 @@ def exported(prefix, spec, folder):
 
     def engine(name):
         if name in ("eager", "reference", "winograd"):
-            return from_checkpoint(name.replace("winograd", "onnx"), prefix, spec, gpu=False)
-        return from_export(open_export(folder), name == "onnx", gpu=False, onednn=name == "onednn")
+            return from_checkpoint(name.replace("winograd", "onnx"), prefix, spec)
+        return exported_engine(name.replace("onednn", "paddle"), folder, onednn=name == "onednn")
 
     return engine
 
@@ -106,7 +106,7 @@ def test_training_losses_and_gradient_norms(rscan, tmp_path):
     )
     losses = [float(row["loss"]) for row in read_csv("out/curve.csv")]
     np.testing.assert_allclose(losses, expected["losses"], rtol=1e-3)
-    from rscan.checkpoint import lstm_alias
+    from rscan.model.checkpoint import lstm_alias
 
     fingerprints, weights = np.load("out/tensors.npz"), load_checkpoint(ORACLE / "lite").weights
     for name, norm in expected["first_step_gradient_norms"].items():
@@ -116,10 +116,10 @@ def test_training_losses_and_gradient_norms(rscan, tmp_path):
 
 def test_real_sets(lite):
     from rscan.data.sets import open_place
-    from rscan.evaluate import evaluate
+    from rscan.evaluation.scoring import evaluate
     from rscan.ranks import Ranks
 
-    engine, comparison = lite("onnx"), load_config(ORACLE / "lite.yml").comparison
+    engine, comparison = lite("onnx"), Comparison.of(load_config(ORACLE / "lite.yml"))
     for name, expected in read_json(ORACLE / "lite_accuracy.json").items():
         metrics = evaluate(
             engine, open_place(SHARED / "data/test" / name), comparison, 8, Ranks()

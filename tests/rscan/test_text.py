@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import SAVED_FORMS
 
-from rscan.charset import DICT90, Charset, load_charset
-from rscan.metrics import Comparison, score
+from rscan.config.charset import DICT90, Charset, load_charset
+from rscan.evaluation.metrics import Comparison, score
 from tipc_common.errors import InputError
 
 CHARSET = Charset(DICT90)

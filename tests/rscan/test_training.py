@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 from support import IMAGES, read_csv, read_json
 
-from rscan.checkpoint import load_checkpoint
 from rscan.cli import main
 from rscan.config.schema import RateSection
+from rscan.model.checkpoint import load_checkpoint
 from rscan.training.schedule import learning_rate
 
 FILES = [

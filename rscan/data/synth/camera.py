@@ -16,7 +16,8 @@ def _noise() -> np.ndarray:
 
 
 def _patch(height: int, width: int, random: Random) -> np.ndarray:
-    top, left = random.randrange(256 - height), random.randrange(1024 - width)
+    top = random.randrange(256 - height)
+    left = random.randrange(1024 - width)
     return _noise()[top : top + height, left : left + width]
 
 
@@ -78,7 +79,8 @@ def photograph(mask: np.ndarray, random: Random) -> np.ndarray:
         return cv2.resize(layer, size, interpolation=cv2.INTER_AREA)
 
     back, ink = _levels(0.14, random)
-    contrast, small = abs(back - ink), shrink(mask)
+    contrast = abs(back - ink)
+    small = shrink(mask)
     image = _colour(back, random) + _wall(small, contrast * uniform(0.1, 0.7), random)
     effect = random.random()
     if effect < 0.3:

@@ -27,7 +27,8 @@ def choose_face(faces: Sequence[Face], text: str, random: Random) -> Face:
 
 def _line(face: Face, text: str, gap: float) -> np.ndarray:
     """The text's mask, cropped to its ink."""
-    canvas, x = np.zeros((LINE_HEIGHT, 120 * len(text) + 96), np.uint8), 0.0
+    canvas = np.zeros((LINE_HEIGHT, 120 * len(text) + 96), np.uint8)
+    x = 0.0
     for character in text:
         ink, advance = face.glyph(character)
         spot = canvas[:, int(x) : int(x) + ink.shape[1]]
@@ -49,7 +50,8 @@ def _among_neighbours(word: np.ndarray, other: np.ndarray, random: Random) -> np
     scene = np.pad(word, MARGIN)
     if random.random() < 0.7:
         line = other[:32, : width + MARGIN]
-        space, x = random.randint(3, 12), random.randint(0, MARGIN)
+        space = random.randint(3, 12)
+        x = random.randint(0, MARGIN)
         y = MARGIN + height + space if random.random() < 0.5 else MARGIN - space - len(line)
         scene[y : y + len(line), x : x + line.shape[1]] = line
     if random.random() < 0.5:
@@ -64,8 +66,10 @@ def _viewpoint(width: int, random: Random) -> np.ndarray:
     oblique = random.random() < 0.3
     angle = random.gauss(0, 0.2 if oblique else 0.03) * min(1, 160 / width) ** 0.5
     rise = random.gauss(0, 0.14 if oblique else 0.02) * min(1, 120 / width)
-    shear, tilt = random.gauss(0, 0.1), random.gauss(0, 0.22 if oblique else 0.07)
-    cos, sin = math.cos(angle), math.sin(angle)
+    shear = random.gauss(0, 0.1)
+    tilt = random.gauss(0, 0.22 if oblique else 0.07)
+    cos = math.cos(angle)
+    sin = math.sin(angle)
     squeeze = random.uniform(0.5, 1.3)
     depth = max(-0.6, min(tilt, 0.6)) / max(width, 80)
     return np.array(
@@ -107,10 +111,12 @@ def sign(face: Face, text: str, texts: Texts, random: Random) -> np.ndarray:
     across = np.arange(columns, dtype=np.float32) + 0.5
     down = np.arange(MASK_HEIGHT, dtype=np.float32)[:, None] + 0.5
     x, y, depth = (row[0] * across + (row[1] * down + row[2]) for row in back)
-    x, y = x / depth, y / depth
+    x = x / depth
+    y = y / depth
     if radius:
         side = math.copysign(1, radius)
         inward = side * (radius - y)
         x, y = abs(radius) * np.arctan2(x, inward), radius - side * np.sqrt(x * x + inward * inward)
-    centre_x, centre_y = MARGIN + (width - 1) / 2, MARGIN + (height - 1) / 2
+    centre_x = MARGIN + (width - 1) / 2
+    centre_y = MARGIN + (height - 1) / 2
     return cv2.remap(scene, x + centre_x, y + centre_y, cv2.INTER_LINEAR)

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from random import Random
 
-from rscan.charset import DICT90
+from rscan.config.charset import DICT90
 from tipc_common.errors import InputError
-from tipc_common.text import read_lines
+from tipc_common.files.text import read_lines
 
-MOST_WORD_LIST_BYTES = 256 << 20
+MAX_WORD_LIST_BYTES = 256 << 20
 LONGEST_WORD = 25
 # How often signs show words of 1, 2, ... letters. Dictionaries lean far longer.
 LENGTH_WEIGHTS = (2, 6, 12, 16, 15, 14, 12, 9, 6, 4, 2, 1.2, 0.7, 0.4, 0.2)
@@ -22,7 +22,7 @@ def load_words(paths: Sequence[Path] = ()) -> list[str]:
 
 
 def _words(source: Path) -> list[str]:
-    words = [word for line in read_lines(source, MOST_WORD_LIST_BYTES) for word in line.split()]
+    words = [word for line in read_lines(source, MAX_WORD_LIST_BYTES) for word in line.split()]
     # Spelling lists repeat most nouns as possessives, which few signs do.
     usable = [word for word in words if len(word) <= LONGEST_WORD and not word.endswith("'s")]
     if not usable:
@@ -34,7 +34,9 @@ class RandomTexts:
     """Strings without context, which a decoder cannot guess from what it has read."""
 
     def __init__(self, alphabet: str, shortest: int, longest: int) -> None:
-        self.alphabet, self.shortest, self.longest = alphabet, shortest, longest
+        self.alphabet = alphabet
+        self.shortest = shortest
+        self.longest = longest
 
     def draw(self, random: Random) -> str:
         return "".join(random.choices(self.alphabet, k=random.randint(self.shortest, self.longest)))
@@ -52,7 +54,8 @@ class SignTexts:
 
     def draw(self, random: Random) -> str:
         length = random.choices(self.lengths, self.weights)[0]
-        word, kind = random.choice(self.by_length[length]), random.random()
+        word = random.choice(self.by_length[length])
+        kind = random.random()
         if kind < 0.05:
             digits = random.choices(
                 string.digits * 6 + ".,-/:", k=random.randint(0, min(length, 9))

@@ -1,0 +1,1 @@
+"""Checks of arrays, curves and whole files."""

@@ -1,0 +1,27 @@
+"""Throughput against that of the run named by --baseline."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from harness.checks.base import Check
+from harness.checks.context import Context
+from harness.checks.metrics.retains import keeps_share
+from harness.verdict import SKIPPED, Uncheckable, Verdict
+
+
+class Speed(Check):
+    kind = "speed"
+    needs_baseline = True
+    name: str = "fps"
+    margin: Annotated[float, Field(ge=0, lt=1)] = 0.25
+
+    def judge(self, context: Context) -> list[Verdict]:
+        baseline = context.baseline
+        if baseline is None:
+            return [Verdict(SKIPPED, "no --baseline run was given")]
+        if baseline.outputs is None:
+            raise Uncheckable("the baseline did not run this step")
+        if baseline.other_conditions:
+            raise Uncheckable(f"{baseline.other_conditions}, so speeds cannot be compared")
+        return [keeps_share(self.name, context.results, baseline.outputs, 1 - self.margin)]

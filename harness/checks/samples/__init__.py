@@ -1,0 +1,1 @@
+"""Checks of what a model answered for each sample."""

@@ -1,0 +1,104 @@
+"""The arguments of `tipc-harness`."""
+
+import argparse
+from pathlib import Path
+
+from harness.execute import EXECUTORS
+from harness.plan.model import MODES
+from tipc_common.cli import Commands, new_parser, positive
+
+SUITE_HELP = "a YAML suite, a classic TIPC config or a folder of them, or a name such as lite"
+
+
+# fmt: off
+def _add_request(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--mode", choices=MODES, metavar="MODE", help=f"{', '.join(MODES)} (default: the first)")
+    add("--device", choices=("auto", "cpu", "gpu"),
+        help="auto, the default, skips GPU steps when there is no GPU; gpu fails them")
+    add("--data", metavar="DIR", help="labelled sets to score: LMDBs or folders with labels.txt")
+    add("--train-data", metavar="DIR", help="the suite's train_data input")
+    add("--checkpoint", metavar="PREFIX", help="the suite's checkpoint input")
+    add("--set", action="append", metavar="NAME=VALUE",
+        help="one of the suite's vars or inputs, or the line of a classic config with this key")
+    add("--on-cpu", action="store_true", help="plan a classic config's GPU entries for the CPU")
+    add("--only", action="append", metavar="GLOB", help="these steps, and what they need")
+    add("--python", metavar="PATH", help="the interpreter for steps that start with python")
+    add("--threads", type=positive, help="for every step, in place of the suite's")
+
+
+def _add_execution(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--out", type=Path, metavar="DIR", help="the run's folder (default: reports/TIME-SUITE)")
+    add("--jobs", type=positive, help="the most steps at once (default: one a core)")
+    add("--executor", choices=tuple(EXECUTORS), help="where steps run (default: local)")
+
+
+def _add_run_commands(commands: Commands) -> None:
+    run = commands.add("run", "run:run", "Run suites, judge the results and write a report.",
+                       "run lite --data my_sets")
+    add = run.add_argument
+    add("suites", nargs="*", metavar="SUITE", help=SUITE_HELP)
+    _add_request(run)
+    _add_execution(run)
+    add("--baseline", metavar="RUN", help="gate accuracy and speed against this earlier run")
+    add("--require-extras", action="store_true", help="fail steps that lack a package")
+    add("--fail-fast", action="store_true", help="stop at the first failure")
+    add("--resume", type=Path, metavar="RUN", help="redo what failed or never ran in this run")
+
+    plan = commands.add("plan", "run:plan", "Show every step, and run nothing.",
+                        "plan train_infer_python.txt --mode whole_infer --json")
+    plan.add_argument("suites", nargs="+", metavar="SUITE", help=SUITE_HELP)
+    plan.add_argument("--json", action="store_true", help="name, stage, argv, env and needs")
+    _add_request(plan)
+
+
+def _add_golden_commands(commands: Commands) -> None:
+    actions = commands.group("golden", "Review and accept changed expectations.",
+                             "golden diff reports/latest")
+    diff = actions.add("diff", "golden:diff",
+                       "Show what an update would change. Exits 1 if anything would.",
+                       "golden diff reports/latest")
+    update = actions.add("update", "golden:update",
+                         "Record the goldens that are missing or out of tolerance.",
+                         "golden update lite --reason 'wider stem'")
+    update.add_argument("--reason", default="", help="why; it is kept in provenance.json")
+    update.add_argument("--force", action="store_true", help="even if the run fails its own gates")
+    for parser in (diff, update):
+        parser.add_argument("suites", nargs="*", default=["lite"], metavar="SUITE",
+                            help="suites to run now, or one finished run (default: lite)")
+        _add_request(parser)
+        _add_execution(parser)
+
+    tolerances = commands.add("tolerances", "golden:tolerances",
+                              "Measure the noise in runs that ought to agree.",
+                              "tolerances reports/compat/* --write golden/tolerances.json")
+    add = tolerances.add_argument
+    add("runs", nargs="+", type=Path, metavar="RUN")
+    add("--factor", type=positive, default=10, help="limit over noise (default: 10)")
+    add("--write", type=Path, metavar="FILE", help="store the limits, with the noise behind them")
+    add("--force", action="store_true", help="also take errors that may be faults for noise")
+    add("--reason", default="", help="why they are noise; it is kept with the limits")
+
+
+def _add_report_commands(commands: Commands) -> None:
+    compare = commands.add("compare", "review:compare",
+                           "Show what differs between two runs. Exits 1 if a check is newly red.",
+                           "compare reports/20270101-020000-lite reports/latest")
+    compare.add_argument("before", type=Path, metavar="RUN_A")
+    compare.add_argument("after", type=Path, metavar="RUN_B")
+
+    report = commands.add("report", "review:report",
+                          "Render the newest of these runs again, with the others as its history.",
+                          "report reports/*-nightly")
+    report.add_argument("runs", nargs="+", type=Path, metavar="RUN")
+# fmt: on
+
+
+def build_parser() -> argparse.ArgumentParser:
+    purpose = "Run train, eval, export and inference from a config, and judge the numbers."
+    parser = new_parser("tipc-harness", purpose, "run lite")
+    commands = Commands(parser, "harness.cli")
+    for add in (_add_run_commands, _add_golden_commands, _add_report_commands):
+        add(commands)
+    return parser

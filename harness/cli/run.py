@@ -1,0 +1,67 @@
+"""`run` and `plan`."""
+
+import json
+import shlex
+from argparse import Namespace
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+from threading import Thread
+
+from harness.cli.request import request_of
+from harness.plan import make_plan
+from harness.plan.model import Request, all_steps
+from harness.record.open_run import OpenRun
+from harness.report.console import print_summary
+from harness.report.history import earlier_runs
+from harness.run.lifecycle import execute_run
+from harness.run.opening import REPORTS, new_run, reopen_run
+from harness.run.resume import drop_outdated
+from tipc_common.errors import InputError
+
+
+def _resumed(folder: Path, request: Request, out: Path | None) -> OpenRun:
+    opened = reopen_run(folder, request.values, to_continue=True)
+    asked, stored = (
+        (r.suites, r.only, replace(r, values={}).options()) for r in (request, opened.request)
+    )
+    if out or any(new and new != old for new, old in zip(asked, stored, strict=True)):
+        raise InputError("--resume takes its suites and options from the run; give no others")
+    for note in drop_outdated(opened):
+        print(note)
+    return opened
+
+
+def run(arguments: Namespace) -> int:
+    request = request_of(arguments)
+    if arguments.resume:
+        opened = _resumed(arguments.resume, request, arguments.out)
+    elif request.suites:
+        opened = new_run(request, arguments.out)
+    else:
+        raise InputError("name a suite, as in `tipc-harness run lite`, or a run to --resume")
+    # pandas takes half a second to import, which can pass while the steps run.
+    importing = Thread(target=import_module, args=["pandas"])
+    importing.start()
+    execute_run(opened, arguments.jobs, arguments.fail_fast)
+    importing.join()
+    from harness.report.write import write_reports
+
+    among_others = opened.run.folder.parent == REPORTS.resolve()
+    outcome = write_reports(opened.run, earlier_runs(opened.run) if among_others else ())
+    print_summary(outcome)
+    return 0 if outcome.passed else 1
+
+
+def plan(arguments: Namespace) -> None:
+    suites = make_plan(replace(request_of(arguments), placeholders=True), Path("RUN"))
+    steps = all_steps(suites)
+    if arguments.json:
+        print(json.dumps([step.to_json(with_suite=len(suites) > 1) for step in steps], indent=1))
+        return
+    for step in steps:
+        needs = f", after {', '.join(step.needs)}" if step.needs else ""
+        print(f"{step.key} ({step.stage}, {step.device}{needs})\n  {shlex.join(step.argv)}")
+        if step.checks:
+            print(f"  checks: {', '.join(check.title for check in step.checks)}")
+    print(f"{len(steps)} steps")

@@ -1,0 +1,1 @@
+"""Numbers against numbers, as pure functions."""

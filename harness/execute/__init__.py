@@ -1,0 +1,3 @@
+"""Running a plan's steps. An executor is one class and one row of EXECUTORS."""
+
+EXECUTORS = {"local": "harness.execute.local:LocalExecutor"}

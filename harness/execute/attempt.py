@@ -1,0 +1,62 @@
+"""An attempt's files: what is judged or handed on must have been written by it."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from harness.execute.base import Attempt, Exit
+from harness.plan.model import Step, log_file, results_folder
+from harness.record.run import StepRecord
+from harness.verdict import FAILED, PASSED
+from tipc_common import results as names
+from tipc_common.files import atomic
+
+
+def begin_attempt(step: Step, run: Path) -> Attempt:
+    """An earlier attempt's files are set aside, unless the step can go on from them."""
+    results = results_folder(run, step.key)
+    log = log_file(run, step.key)
+    goes_on = bool(step.resume_file) and (results / step.resume_file).exists()
+    atomic.set_aside([log] if goes_on else [log, results])
+    # An export's workspace, in whole_infer, also holds the user's weights.
+    trains_anew = step.stage == "train" and step.workspace and step.workspace.is_dir()
+    if trains_anew and step.workspace and any(step.workspace.iterdir()):
+        atomic.set_aside([step.workspace])
+    results.mkdir(parents=True, exist_ok=True)
+    os.utime(results)
+    more_words = step.resume_argv if goes_on else ()
+    return Attempt(step, results, log, more_words, results.stat().st_ctime_ns)
+
+
+def _is_old(path: Path, attempt: Attempt) -> bool:
+    """By the time of its last change, which `cp -p` and `touch` cannot set back."""
+    with suppress(OSError):
+        return path.stat().st_ctime_ns < attempt.began_ns
+    return False
+
+
+def _old_products(attempt: Attempt) -> str:
+    step = attempt.step
+    if not (step.driver and step.workspace and step.workspace.is_dir()):
+        return ""
+    found = [p for glob in step.driver.products for p in step.workspace.glob(glob) if p.is_file()]
+    if found and all(_is_old(path, attempt) for path in found):
+        return f"it wrote nothing: what is in {step.workspace} is older than this attempt"
+    return ""
+
+
+def end_attempt(attempt: Attempt, ending: Exit) -> StepRecord:
+    """Result files that are older than the attempt are set aside, so that nothing reads them."""
+    problem = ending.problem or _old_products(attempt)
+    record = StepRecord.of(attempt.step, FAILED if problem else PASSED, problem)
+    record.verdicts[0].observed = ending.code
+    record.verdicts[0].limit = 0
+    record.argv = ending.argv
+    record.cwd = str(attempt.step.cwd)
+    record.threads = ending.threads
+    record.seconds = round(ending.seconds, 2)
+    record.peak_mb = round(ending.peak_mb)
+    files = (attempt.results / name for name in names.FILES)
+    for path in atomic.set_aside(path for path in files if _is_old(path, attempt)):
+        record.warnings.append(f"{path.name} is older than this attempt, and was not judged")
+    return record

@@ -1,0 +1,81 @@
+"""What a step's log tells. It is read piece by piece, however long its lines are."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from harness.verdict import Uncheckable
+from tipc_common.errors import some
+from tipc_common.render import printable
+
+MAX_LINE = 1 << 16
+OVERLAP = 1 << 10
+MAX_SHOWN_LINE = 400
+MAX_WARNINGS = 10
+MAX_BYTES_SEARCHED = 4 << 20
+# As logging and Python's warnings print them, without the time or the place in the source.
+_WARNING = re.compile(
+    r"(?:\b(?:WARNING|WARN|[Ww]arning)\b[\]:]+[ -]*|\b(?=[A-Z]\w+Warning: ))(\S.*)"
+)
+_FOR_DEVELOPERS = re.compile(r"(Pending)?Deprecation|Future|Syntax|Resource|.*No ccache found")
+
+
+def _pieces(log: Path) -> Iterator[tuple[str, bool]]:
+    """Each line, and whether it is whole. The pieces of a very long one overlap."""
+    with log.open(encoding="utf-8", errors="replace") as file:
+        start = ""
+        while piece := file.readline(MAX_LINE):
+            whole = len(piece) < MAX_LINE or piece.endswith("\n")
+            yield printable(start + piece), whole
+            start = "" if whole else piece[-OVERLAP:]
+        yield printable(start), True
+
+
+def log_metrics(log: Path, patterns: Mapping[str, str]) -> dict[str, float]:
+    """Each pattern's last match."""
+    compiled = {name: re.compile(pattern) for name, pattern in patterns.items()}
+    matched = {}
+    for line, whole in _pieces(log) if compiled else ():
+        for name, pattern in compiled.items():
+            for match in pattern.finditer(line):
+                if whole or match.end() < len(line):
+                    matched[name] = match[1]
+    if missing := [name for name in patterns if name not in matched]:
+        raise Uncheckable(f"nothing in the log matches the pattern for {some(missing)}")
+    found = {}
+    for name, text in matched.items():
+        try:
+            found[name] = float(text)
+        except (ValueError, TypeError):
+            message = f"the pattern for {name} matched {text!r:.80}, which is no number"
+            raise Uncheckable(message) from None
+    return found
+
+
+def _read(log: Path, size: int, from_end: bool) -> list[str]:
+    with suppress(OSError):
+        if log.is_file():
+            with log.open("rb") as file:
+                file.seek(max(log.stat().st_size - size, 0) if from_end else 0)
+                lines = file.read(size).decode(errors="replace").splitlines()
+            return [line[:MAX_SHOWN_LINE] for line in map(printable, lines) if line.strip()]
+    return []
+
+
+def log_tail(log: Path, lines: int) -> list[str]:
+    return _read(log, MAX_LINE, from_end=True)[-lines:]
+
+
+def last_words(log: Path) -> str:
+    """The log's last line that speaks of an error, or else its last line."""
+    tail = log_tail(log, 40)
+    errors = [line for line in tail if re.search(r"(?i)error\b.*:|exception:", line)]
+    return "".join((errors or tail)[-1:]).strip()
+
+
+def warnings_in(log: Path) -> list[str]:
+    """The first few different ones, but for those that libraries address to programmers."""
+    matches = map(_WARNING.search, _read(log, MAX_BYTES_SEARCHED, from_end=False))
+    found = dict.fromkeys(m[1].strip() for m in matches if m and not _FOR_DEVELOPERS.match(m[1]))
+    return list(found)[:MAX_WARNINGS]

@@ -1,0 +1,125 @@
+"""A step's verdicts: a row for every gate that it carries, whether or not it ran."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from harness.checks import Check
+from harness.checks.base import failure_of
+from harness.checks.context import Baseline, Context, Outputs
+from harness.checks.samples.baseline import AgainstBaseline, is_scored
+from harness.checks.samples.no_worse import SetBaseline
+from harness.golden.origin import Origins
+from harness.golden.tolerances import read_limits
+from harness.judge.logs import last_words, warnings_in
+from harness.judge.validity import inspect_results
+from harness.plan.model import Step
+from harness.record.environment import same_machine
+from harness.record.open_run import OpenRun
+from harness.record.run import Run, StepRecord
+from harness.verdict import FAILED, SKIPPED, Verdict
+
+Judged = list[tuple[Check, list[Verdict]]]
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    with suppress(OSError):
+        return path.stat().st_ctime_ns, path.stat().st_size
+    return None
+
+
+class Judge:
+    def __init__(self, opened: OpenRun, baseline: Run | None = None) -> None:
+        self.opened = opened
+        self.run = opened.run
+        self.baseline = baseline
+        self.records = {record.key: record for record in self.run.steps}
+        self.limits = {suite.name: read_limits(suite.tolerances) for suite in opened.suites}
+        self.origins = Origins(opened)
+        self._golden_stamps = {path: _stamp(path) for path in opened.inputs.expectations}
+        self._before = {r.key: r for r in baseline.steps if r.finished} if baseline else {}
+        self.scored_before = {
+            key for key, r in self._before.items() if baseline and is_scored(baseline.outputs(r))
+        }
+        self._paired_tests = sum(
+            (step.key in self.scored_before) + sum(isinstance(c, SetBaseline) for c in step.checks)
+            for step in opened.steps
+        )
+
+    def judge(self, step: Step, record: StepRecord) -> None:
+        """Add the step's metrics and verdicts to its record."""
+        self.records[step.key] = record
+        log = self.run.log(record)
+        ending = record.verdicts[0]
+        if record.finished:
+            context = self.context(step, record)
+            record.verdicts += inspect_results(step, record, context.results, log)
+            judged = self.check(step, record, context)
+            self._explain(step, record, judged)
+            record.verdicts += [verdict for _, verdicts in judged for verdict in verdicts]
+        else:
+            reason = ending.message if ending.status == SKIPPED else "the step did not finish"
+            gates = self._gates(step, record)
+            record.verdicts += [Verdict(SKIPPED, reason, check=check.title) for check in gates]
+        if record.argv:
+            with suppress(OSError):
+                self.opened.redactor.file(log)
+            record.warnings += warnings_in(log)
+            if ending.status == FAILED and (words := last_words(log)):
+                ending.message += f": {words}"
+
+    def _gates(self, step: Step, record: StepRecord) -> list[Check]:
+        scored = step.key in self.scored_before or "acc" in record.metrics
+        return [*step.checks, AgainstBaseline()] if self.baseline and scored else list(step.checks)
+
+    def context(self, step: Step, record: StepRecord) -> Context:
+        def other(name: str) -> Outputs:
+            return self.run.outputs(self.records[f"{step.suite}/{name}"], name)
+
+        return Context(
+            self.run.outputs(record),
+            other,
+            self.limits[step.suite],
+            step.labels.get("precision", "fp32"),
+            self._baseline_of(record),
+            self._paired_tests,
+        )
+
+    def _baseline_of(self, record: StepRecord) -> Baseline | None:
+        if self.baseline is None:
+            return None
+        if (then := self._before.get(record.key)) is None:
+            return Baseline(None)
+        outputs = self.baseline.outputs(then, "the baseline")
+        if not same_machine(self.run.environment, self.baseline.environment):
+            return Baseline(outputs, "the baseline ran on another machine")
+        if then.threads != record.threads:
+            threads = f"the baseline had {then.threads} threads, not {record.threads}"
+            return Baseline(outputs, threads)
+        return Baseline(outputs)
+
+    def check(self, step: Step, record: StepRecord, context: Context) -> Judged:
+        gates = self._gates(step, record)
+        ties_first = sorted(gates, key=lambda check: not check.finds_ties)
+        found = {id(check): check.verdicts(context) for check in ties_first}
+        return [(check, found[id(check)]) for check in gates]
+
+    def _explain(self, step: Step, record: StepRecord, judged: Judged) -> None:
+        place = next((v.place for _, verdicts in judged for v in verdicts if v.place), "")
+        for check, verdicts in judged:
+            golden = check.golden_file
+            for verdict in verdicts:
+                if verdict.status == FAILED and place and check.finds_ties:
+                    verdict.message += f". First to diverge: {place}"
+                if golden and not golden.exists() and self.run.request.recording:
+                    verdict.status = SKIPPED
+                    verdict.message = "its golden is not recorded yet"
+                elif golden and _stamp(golden) != self._golden_stamps[golden]:
+                    verdict.status = FAILED
+                    verdict.message = f"{golden} changed while the run was in progress"
+                    verdict.observed = None
+                    continue
+                try:
+                    self.origins.annotate(verdict, step, record, golden)
+                except Exception as error:
+                    verdict.status = FAILED
+                    verdict.message = failure_of(error).message

@@ -1,0 +1,1 @@
+"""A classic TIPC config to its steps."""

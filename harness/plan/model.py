@@ -1,0 +1,170 @@
+"""The plan: every step that a call would run, as plain values."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from harness.checks.base import Check
+
+MODES = (
+    "lite_train_lite_infer",
+    "lite_train_whole_infer",
+    "whole_train_whole_infer",
+    "whole_infer",
+)
+STAGES = ("train", "eval", "export", "infer")
+LAUNCHER = ("-m", "paddle.distributed.launch")
+MAX_STEPS = 100_000
+OWN_INTERPRETER = re.compile(r"python(3(\.\d+)?)?")
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the user asked for. A run stores it, so that the run can be planned again."""
+
+    suites: tuple[str, ...]
+    cwd: str
+    mode: str = MODES[0]
+    device: str = "auto"
+    data: str | None = None
+    only: tuple[str, ...] = ()
+    values: Mapping[str, str] = field(default_factory=dict)
+    python: str | None = None
+    threads: int | None = None
+    baseline: str | None = None
+    require_extras: bool = False
+    on_cpu: bool = False
+    executor: str = "local"
+    recording: bool = False  # for `golden diff` or `golden update`
+    placeholders: bool = False  # for a plan that is only shown: names stand in for missing inputs
+
+    def path(self, given: str) -> Path:
+        return Path(os.path.normpath(Path(self.cwd, given)))
+
+    def options(self) -> list[str]:
+        """The command-line options that ask for this, but for --only."""
+        usual = Request((), "")
+        words = []
+        for name in ("mode", "device", "data", "python", "threads", "baseline", "executor"):
+            if getattr(self, name) != getattr(usual, name):
+                words += [f"--{name}", str(getattr(self, name))]
+        if self.require_extras:
+            words.append("--require-extras")
+        if self.on_cpu:
+            words.append("--on-cpu")
+        return words + [f"--set={name}={value}" for name, value in self.values.items()]
+
+
+@dataclass(frozen=True)
+class DriverEntry:
+    """How TIPC's shell driver would have recorded a step."""
+
+    model: str
+    folder: str  # holds results_python.log
+    log: str
+    workspace: str  # the folder of weights and exports that the step uses
+    rewrites_workspace: bool = False
+    products: tuple[str, ...] = ()  # patterns in the workspace, of which it must write one anew
+
+
+@dataclass(frozen=True)
+class Step:
+    suite: str
+    name: str
+    stage: str
+    argv: tuple[str, ...]
+    cwd: Path
+    needs: tuple[str, ...] = ()  # steps of this suite whose results it uses
+    after: tuple[str, ...] = ()  # keys of steps that must only be out of its way
+    env: Mapping[str, str] = field(default_factory=dict)
+    gpus: tuple[int, ...] = ()  # places in the caller's list of GPUs; empty on the CPU
+    any_gpus: bool = True  # as many as `gpus`, whichever are free
+    ranks: int = 1
+    threads: int | None = 1  # None: one a core
+    timeout_s: float = 3600
+    labels: Mapping[str, str] = field(default_factory=dict)  # its place in a matrix
+    requires: tuple[str, ...] = ()
+    hosts: str = ""
+    checks: tuple[Check, ...] = ()
+    log_metrics: Mapping[str, str] = field(default_factory=dict)
+    reads: tuple[Path, ...] = ()  # the inputs from which its goldens were made
+    dataset: str = ""
+    engine: str = ""
+    published: float | None = None
+    resume_file: str = ""
+    resume_argv: tuple[str, ...] = ()
+    driver: DriverEntry | None = None
+
+    @property
+    def key(self) -> str:
+        return f"{self.suite}/{self.name}"
+
+    @property
+    def needed_keys(self) -> list[str]:
+        return [f"{self.suite}/{name}" for name in self.needs]
+
+    @property
+    def device(self) -> str:
+        return "gpu" if self.gpus else "cpu"
+
+    @property
+    def workspace(self) -> Path | None:
+        """Where a classic config keeps this step's model, outside the run's folder."""
+        return Path(os.path.normpath(self.cwd / self.driver.workspace)) if self.driver else None
+
+    @property
+    def goldens(self) -> list[Path]:
+        return [check.golden_file for check in self.checks if check.golden_file]
+
+    def to_json(self, with_suite: bool) -> dict[str, Any]:
+        cards = {"CUDA_VISIBLE_DEVICES": ",".join(map(str, self.gpus))}
+        shown = {
+            "name": self.key if with_suite else self.name,
+            "stage": self.stage,
+            "argv": self.argv,
+        }
+        needs = self.needed_keys if with_suite else self.needs
+        return shown | {"env": {**self.env, **cards}, "needs": needs}
+
+
+class IdleGate(NamedTuple):
+    """A gate that the suite declares, and that no step of this plan carries."""
+
+    name: str
+    check: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Suite:
+    name: str
+    file: Path
+    steps: tuple[Step, ...]
+    sources: tuple[Path, ...] = ()  # other files that the plan was made from
+    tolerances: Path | None = None
+    absent_sets: tuple[str, ...] = ()  # those with a published figure that --data lacks
+    idle_gates: tuple[IdleGate, ...] = ()
+    public_vars: frozenset[str] = frozenset()
+    mean_margin: float | None = None
+    settable: frozenset[str] = frozenset()
+    takes_data: bool = False
+
+
+def safe_name(text: str) -> str:
+    """Text that can name a step's folder and log."""
+    return re.sub(r"[^\w.,+-]|^\.", "_", text)[:200]
+
+
+def results_folder(run: Path, key: str) -> Path:
+    return run / "steps" / key
+
+
+def log_file(run: Path, key: str) -> Path:
+    return run / "logs" / f"{key}.log"
+
+
+def all_steps(suites: Iterable[Suite]) -> list[Step]:
+    return [step for suite in suites for step in suite.steps]

@@ -1,0 +1,1 @@
+"""A YAML suite to its steps."""

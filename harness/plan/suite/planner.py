@@ -1,0 +1,245 @@
+"""A YAML suite to its steps."""
+
+import os
+import shlex
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import product
+from math import prod
+from pathlib import Path
+from typing import Any, TypeVar
+
+from harness.checks import Check
+from harness.plan.classic.config import read_classic
+from harness.plan.classic.planner import ClassicPlanner
+from harness.plan.model import LAUNCHER, MAX_STEPS, Request, Step, Suite, results_folder
+from harness.plan.suite.families import Families, Labels, instance_name
+from harness.plan.suite.gates import idle_gates, set_gates
+from harness.plan.suite.schema import StageSection, StepSection, StepShape, SuiteFile
+from harness.plan.suite.template import Lookup, fill, fill_all, fill_words
+from harness.plan.suite.variables import suite_variables
+from harness.text.sets import LabelledSet, labelled_sets, sets_without_data
+from tipc_common.errors import InputError, nearest
+from tipc_common.files.yamlfile import Document, Keys
+
+Stage = TypeVar("Stage", bound=StageSection)
+
+
+class SuitePlanner:
+    def __init__(self, document: Document, name: str, request: Request, run: Path) -> None:
+        self.document = document
+        self.name = name
+        self.request = request
+        self.run = run
+        self.path = Path(document.source)
+        self.file = document.validate(SuiteFile)
+        if request.mode not in self.file.modes:
+            raise InputError(
+                f"{self.path} has no {request.mode}; add --mode {' or '.join(self.file.modes)}"
+            )
+        self.variables = suite_variables(self.file, request, name)
+        self.families = Families()
+        self._filling = set[str]()
+        if request.data:
+            self.sets = labelled_sets(request.path(request.data), self.file.sets)
+        else:
+            self.sets = sets_without_data(self.file.sets, name, request.placeholders)
+        self.classic_keys: frozenset[str] = frozenset()
+        folder = self._at(["cwd"], fill, self.file.cwd, self._variable)
+        self.cwd = _joined(self.path.parent, folder)
+        if not self.cwd.is_dir():
+            raise InputError(f"{document.where(['cwd'])}: no folder {self.cwd}")
+
+    def _at(self, keys: Keys, work: Any, *arguments: Any) -> Any:
+        """Do some work, and put the line of these keys before any error that lacks one."""
+        try:
+            return work(*arguments)
+        except InputError as error:
+            if str(error).startswith(self.document.source):
+                raise
+            raise InputError(f"{self.document.where(keys)}: {error}") from None
+
+    def _variable(self, name: str, lookup: Lookup | None = None) -> str | list[str]:
+        """The suite's own vars may hold names too. What the user typed stays as it is."""
+        if name not in self.variables:
+            if name in self.file.vars or name in self.file.inputs:
+                raise InputError(f"{{{name}}} has no value in {self.request.mode}")
+            raise InputError(f"{{{name}}} is not defined. {nearest(name, self.variables)}")
+        value = self.variables[name]
+        if name not in self.file.vars or name in self.request.values:
+            return value
+        if name in self._filling:
+            raise InputError(f"{{{name}}} is defined through itself")
+        self._filling.add(name)
+        inner = lookup or self._variable
+        value = fill_words(value, inner) if isinstance(value, list) else fill(value, inner)
+        self._filling.remove(name)
+        return value
+
+    def suite(self) -> Suite:
+        file = self.file
+        mode = self.request.mode
+        shapes = {name: shape for name, shape in file.steps.items() if mode in shape.modes}
+        sizes = (
+            prod(map(len, shape.matrix.values())) * (len(self.sets) if shape.each_set else 1)
+            for shape in shapes.values()
+        )
+        if (count := sum(sizes)) > MAX_STEPS:
+            raise InputError(f"{self.path} expands to {count:,} steps; the limit is {MAX_STEPS:,}")
+        sources = [self._add_classic(file.classic)] if file.classic else []
+        for family, shape in shapes.items():
+            keys = ["steps", family]
+            steps = self._at(keys, list, self._instances(family, shape))
+            if not steps and (self.sets or not shape.each_set):
+                raise InputError(f"{self.document.where(keys)}: exclude leaves no step of {family}")
+            self._at(keys, self.families.add, family, steps)
+        published = {n: s.published for n, s in file.sets.known.items() if s.published is not None}
+        present = {labelled.known_as for labelled in self.sets}
+        return Suite(
+            self.name,
+            self.path,
+            tuple(self.families.by_name.values()),
+            sources=tuple(sources),
+            tolerances=_joined(self.cwd, file.tolerances) if file.tolerances else None,
+            absent_sets=tuple(name for name in published if name not in present),
+            idle_gates=tuple(idle_gates(self.document.data, shapes, file.sets, self.sets)),
+            public_vars=frozenset(file.public_vars),
+            mean_margin=file.sets.mean_margin,
+            settable=frozenset({*file.vars, *file.inputs, *self.classic_keys}),
+            takes_data=any(shape.each_set for shape in shapes.values()),
+        )
+
+    def _add_classic(self, named: str) -> Path:
+        path = _joined(self.cwd, self._at(["classic"], fill, named, self._variable))
+        own = {*self.file.vars, *self.file.inputs}
+        values = {key: value for key, value in self.request.values.items() if key not in own}
+        config = read_classic(path, values)
+        self.classic_keys = config.keys
+        steps = ClassicPlanner(config, self.request, self.name, self.cwd).steps()
+        skipped = {"train", "eval"} if self.request.mode == "whole_infer" else set()
+        for stage in set(self.file.stages) - skipped - {step.stage for step in steps}:
+            where = self.document.where(["stages", stage])
+            raise InputError(f"{where}: {path} has no {stage} step, so these checks would not run")
+        for step in steps:
+            keys = ["stages", step.stage]
+            needs = list(step.needs)
+            lookup = self._lookup(step.name, step.labels, {}, needs)
+            section = self._at(keys, self._section, StageSection, keys, lookup)
+            self.families.add(
+                step.stage, [self._at(keys, self._finished, step, section, needs, [])]
+            )
+        return path
+
+    def _instances(self, family: str, shape: StepShape) -> Iterator[Step]:
+        if shape.each_set and not self.sets:
+            return
+        try:
+            words = shlex.split(shape.run) if isinstance(shape.run, str) else shape.run
+        except ValueError as error:
+            raise InputError(f"run: {str(error).lower()}") from None
+        for labelled, *values in product(
+            self.sets if shape.each_set else [None], *shape.matrix.values()
+        ):
+            labels = dict(zip(shape.matrix, map(str, values), strict=True))
+            if not any(rule.items() <= labels.items() for rule in shape.exclude):
+                assert not isinstance(labelled, str)
+                yield self._step(family, words, labels, labelled)
+
+    def _lookup(self, name: str, labels: Labels, more: Labels, needs: list[str]) -> Lookup:
+        own = {**labels, **more, "out": str(results_folder(self.run, f"{self.name}/{name}"))}
+
+        def lookup(wanted: str) -> str | list[str]:
+            if wanted in own:
+                return own[wanted]
+            if not wanted.endswith(".out"):
+                return self._variable(wanted, lookup)
+            other = self.families.one(wanted.removesuffix(".out"), labels)
+            needs.append(other.name)
+            return str(results_folder(self.run, other.key))
+
+        return lookup
+
+    def _section(self, model: type[Stage], keys: Keys, lookup: Lookup) -> Stage:
+        data = (self.document.data.get(keys[0]) or {}).get(keys[1], {})
+        own = {key: value for key, value in data.items() if key not in StepShape.model_fields}
+        part = replace(self.document, data=fill_all(own if model is StepSection else data, lookup))
+        return part.validate(model, lambda inner: self.document.where([*keys, *inner]))
+
+    def _step(
+        self, family: str, words: list[str], labels: Labels, labelled: LabelledSet | None
+    ) -> Step:
+        keys = ["steps", family]
+        needs = list[str]()
+        more = {}
+        if labelled:
+            labels = {"set": labelled.name, **labels}
+            more = {"set": str(labelled.folder)}
+        name = instance_name(family, labels)
+        section = self._section(StepSection, keys, self._lookup(name, labels, more, needs))
+        device = section.device or labels.get("device", "cpu")
+        if device not in ("cpu", "gpu"):
+            raise InputError(f"device is cpu or gpu, not {device}")
+        more |= {"device": device, "use_gpu": str(device == "gpu")}
+        lookup = self._lookup(name, labels, more, needs)
+        argv = self._at([*keys, "run"], fill_words, words, lookup)
+        if not argv:
+            raise InputError("run is empty")
+        needs += [s.name for need in section.needs for s in self.families.matching(need, labels)]
+        resume = section.on_resume
+        step = Step(
+            self.name,
+            name,
+            section.stage,
+            tuple(_launched(argv, section.ranks)),
+            self.cwd,
+            gpus=tuple(range(section.ranks)) if device == "gpu" else (),
+            ranks=section.ranks,
+            labels=labels,
+            dataset=labelled.name if labelled else "",
+            published=labelled.known.published if labelled else None,
+            resume_file=resume.file if resume else "",
+            resume_argv=resume.add if resume else (),
+        )
+        gates = set_gates(labelled.known, self.file.sets) if labelled else []
+        return self._finished(step, section, needs, gates)
+
+    def _finished(
+        self, step: Step, section: StageSection, needs: list[str], gates: list[Check]
+    ) -> Step:
+        listed = [entry.check for entry in section.checks] + gates
+        checks = tuple(map(partial(self._resolved, step.labels, needs), listed))
+        # What a step's command takes from another was made from that one's inputs too.
+        inherited = (path for name in needs for path in self.families.by_name[name].reads)
+        reads = (*(_joined(self.cwd, path) for path in section.reads), *inherited)
+        return replace(
+            step,
+            needs=tuple(dict.fromkeys(needs)),
+            env=section.env,
+            threads=None if section.threads == "all" else section.threads or step.threads,
+            timeout_s=section.timeout or step.timeout_s,
+            requires=section.requires,
+            checks=checks,
+            log_metrics=section.metrics,
+            reads=tuple(dict.fromkeys(reads)),
+            dataset=", ".join(filter(None, (step.dataset, section.dataset))),
+            engine=section.engine,
+        )
+
+    def _resolved(self, labels: Labels, needs: list[str], check: Check) -> Check:
+        named = {key: name for key in check.step_fields if (name := getattr(check, key))}
+        steps = {key: self.families.one(name, labels).name for key, name in named.items()}
+        needs += steps.values()
+        golden = {"golden": _joined(self.cwd, str(check.golden_file))} if check.golden_file else {}
+        return check.model_copy(update={**steps, **golden})
+
+
+def _joined(folder: Path, path: str) -> Path:
+    return Path(os.path.normpath(folder / path.replace("\\", "/")))
+
+
+def _launched(argv: list[str], ranks: int) -> list[str]:
+    if ranks == 1:
+        return argv
+    script = argv[1:] if argv[0].startswith("python") else argv
+    return ["python", *LAUNCHER, f"--gpus={','.join(map(str, range(ranks)))}", *script]

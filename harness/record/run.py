@@ -1,0 +1,149 @@
+"""`run.json`: all that a run found, from which every report can be made again."""
+
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from harness.checks.context import Outputs
+from harness.plan.model import Request, Step, log_file, results_folder
+from harness.record.environment import shown_value
+from harness.record.hashing import RUN_FILE
+from harness.record.secrets import Redactor, placeholder, withheld_values
+from harness.verdict import FAILED, PASSED, SKIPPED, Verdict
+from tipc_common.errors import InputError
+from tipc_common.files import atomic
+from tipc_common.files.versioned import read_versioned
+
+FORMAT = 2
+EXIT_CHECK = "exit"
+RESULTS_CHECK = "results"
+RUN_CHECKS = ("finished", "ran", "gates", "baseline")  # on a suite or the run as a whole
+
+
+def is_gate(verdict: Verdict) -> bool:
+    """Whether it is the row of a check on numbers."""
+    return verdict.check not in (EXIT_CHECK, RESULTS_CHECK, *RUN_CHECKS)
+
+
+@dataclass
+class StepRecord:
+    suite: str
+    name: str
+    stage: str
+    device: str
+    verdicts: list[Verdict] = field(default_factory=list)
+    labels: dict[str, str] = field(default_factory=dict)
+    dataset: str = ""
+    published: float | None = None
+    argv: list[str] = field(default_factory=list)
+    cwd: str = ""
+    threads: int = 0
+    began: float = 0.0  # seconds into the run
+    seconds: float = 0.0
+    peak_mb: float = 0.0
+    metrics: dict[str, float] = field(default_factory=dict)
+    runtime: dict[str, Any] = field(default_factory=dict)
+    files: dict[str, str] = field(default_factory=dict)  # hashes of what it wrote or may have read
+    warnings: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, step: Step, status: str, message: str) -> "StepRecord":
+        verdicts = [Verdict(status, message, check=EXIT_CHECK)]
+        identity = step.suite, step.name, step.stage, step.device
+        labels = {"engine": step.engine, **step.labels} if step.engine else dict(step.labels)
+        return cls(*identity, verdicts, labels, step.dataset, step.published)
+
+    @property
+    def key(self) -> str:
+        return f"{self.suite}/{self.name}"
+
+    @property
+    def finished(self) -> bool:
+        """Its program ended well, whatever its checks say."""
+        return any(v.check == EXIT_CHECK and v.status == PASSED for v in self.verdicts)
+
+    @property
+    def status(self) -> str:
+        statuses = {verdict.status for verdict in self.verdicts}
+        return next(status for status in (FAILED, PASSED, SKIPPED) if status in statuses)
+
+    def redact(self, redactor: Redactor) -> None:
+        """All that came from the step or from the caller's values."""
+        for name in ("dataset", "argv", "cwd", "metrics", "runtime", "warnings"):
+            setattr(self, name, redactor.data(getattr(self, name)))
+        self.files = redactor.data(self.files)
+        for verdict in self.verdicts:
+            for name in ("message", "place", "detail"):
+                setattr(verdict, name, redactor.data(getattr(verdict, name)))
+            verdict.check = Redactor().text(verdict.check)
+
+
+@dataclass
+class Run:
+    folder: Path
+    request: Request  # with placeholders for the values that are withheld
+    started: str
+    environment: dict[str, Any]
+    hashes: dict[str, str]
+    steps: list[StepRecord] = field(default_factory=list)
+    overall: list[StepRecord] = field(default_factory=list)  # verdicts that belong to no step
+    seconds: float = 0.0
+    revision: str = ""
+    digests: dict[str, str] = field(default_factory=dict)  # of withheld values and variables
+
+    @property
+    def records(self) -> list[StepRecord]:
+        return self.steps + self.overall
+
+    @property
+    def title(self) -> str:
+        return " + ".join(dict.fromkeys(step.suite for step in self.steps)) or "nothing"
+
+    def results(self, record: StepRecord) -> Path:
+        return results_folder(self.folder, record.key)
+
+    def outputs(self, record: StepRecord, owner: str = "the step") -> Outputs:
+        return Outputs(owner, self.results(record), record.metrics)
+
+    def log(self, record: StepRecord) -> Path:
+        return log_file(self.folder, record.key)
+
+    def save(self) -> None:
+        content = {"format": FORMAT, **asdict(self)}
+        del content["folder"]
+        atomic.write_json(self.folder / RUN_FILE, content)
+
+
+def _withhold(content: dict[str, Any]) -> None:
+    """Format 1 stored every value, and reports made from it must not repeat them."""
+    request = content["request"]
+    cwd = Path(request["cwd"])
+    secret = {name: request["values"][name] for name in withheld_values(request["values"], (), cwd)}
+    request["values"] |= {name: placeholder(name) for name in secret}
+    settings = content["environment"]["settings"]
+    settings |= {name: shown_value(name, value) for name, value in settings.items()}
+    for record in content["steps"]:
+        record.redact(Redactor.of(secret, (), cwd))
+
+
+def load_run(place: Path) -> Run:
+    folder = (place.parent if place.name == RUN_FILE else place).resolve()
+    path = folder / RUN_FILE
+    if not path.is_file():
+        raise InputError(f"{place} is not a run's folder: it has no {RUN_FILE}")
+    content = read_versioned(path, FORMAT)
+    try:
+        for group in ("steps", "overall"):
+            content[group] = [
+                StepRecord(**step | {"verdicts": [Verdict(**v) for v in step["verdicts"]]})
+                for step in content[group]
+            ]
+        if "digests" not in content:
+            _withhold(content)
+        asked: dict[str, Any] = {
+            k: tuple(v) if isinstance(v, list) else v for k, v in content["request"].items()
+        }
+        content["request"] = Request(**asked)
+        return Run(folder, **content)
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise InputError(f"{path} is damaged, or is not this program's") from None

@@ -1,0 +1,53 @@
+"""What a check found."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+from tipc_common.render import times
+
+PASSED = "passed"
+FAILED = "failed"
+SKIPPED = "skipped"
+
+
+class Uncheckable(Exception):
+    """There was nothing sound to compare, which fails the check."""
+
+
+@dataclass
+class Verdict:
+    status: str
+    message: str = ""
+    observed: float | None = None
+    limit: float | None = None
+    check: str = ""
+    tolerance: str = ""  # the name of the stored tolerance behind `limit`, as in logits/fp32
+    place: str = ""  # the first thing that diverged
+    detail: dict[str, Any] = field(default_factory=dict)  # for the report's charts and lists
+
+    def __post_init__(self) -> None:
+        if self.observed is not None and not math.isfinite(self.observed):
+            self.observed = None  # JSON has no infinity
+
+    @property
+    def lacks_tolerance(self) -> bool:
+        """It measured an error, and had no limit to hold it to."""
+        return bool(self.tolerance) and self.limit is None and self.observed is not None
+
+
+def status_of(passed: bool) -> str:
+    return PASSED if passed else FAILED
+
+
+def within(error: float, limit: float | None) -> bool:
+    """False for NaN, and when there is no limit to be within."""
+    return limit is not None and error <= limit
+
+
+def against(error: float, limit: float | None) -> str:
+    if limit is None:
+        return f"{error:.2g}, and no limit is set: `tipc-harness golden update` measures one"
+    if limit and limit < error < math.inf:
+        return f"{error:.2g}, which is {times(error / limit)} times the limit of {limit:.2g}"
+    return f"{error:.2g}, against the limit of {limit:.2g}"

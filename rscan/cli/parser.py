@@ -1,0 +1,176 @@
+"""The arguments of `rscan`."""
+
+import argparse
+import os
+from pathlib import Path
+
+from rscan.engines import ENGINES
+from tipc_common.cli import Commands, new_parser, positive
+from tipc_common.results import FOLDER_VARIABLE
+
+PRECISIONS = ("fp32", "tf32", "fp16", "bf16", "int8", "fp64")
+WEIGHTS = "-c rec.yml -o Global.pretrained_model=output/best_accuracy"
+
+
+def boolean(text: str) -> bool:
+    for value, spellings in ((True, "true t yes y 1"), (False, "false f no n 0")):
+        if text.lower() in spellings.split():
+            return value
+    raise argparse.ArgumentTypeError(f"expected True or False, found {text!r}")
+
+
+def _add_config(parser: argparse.ArgumentParser, required: bool = True) -> None:
+    add = parser.add_argument
+    add("-c", "--config", type=Path, required=required, help="a model config, as PaddleOCR's")
+    add("-o", "--opt", nargs="*", action="extend", default=[], metavar="KEY=VALUE",
+        help="override keys of the config; the last value wins")  # fmt: skip
+
+
+def _add_results(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--results",
+        type=Path,
+        default=os.environ.get(FOLDER_VARIABLE) or None,
+        metavar="DIR",
+        help="write metrics.json and the other result files here (default: $TIPC_RESULTS)",
+    )
+
+
+# fmt: off
+def _add_model_commands(commands: Commands) -> None:
+    train = commands.add("train", "train:train", "Train, fine-tune or resume a model.",
+                         "train -c rec.yml -o Global.save_model_dir=output")
+
+    evaluate = commands.add("eval", "evaluate:evaluate_model",
+                            "Score a checkpoint on a labelled set.",
+                            f"eval {WEIGHTS} --data data/svt")
+    add = evaluate.add_argument
+    add("--data", type=Path, metavar="SET", help="a set's folder or label file, in place of Eval's")
+    add("--engine", choices=tuple(ENGINES), help="default: the fastest one installed")
+    add("--export", type=Path, metavar="DIR", help="score this export, not a checkpoint")
+    add("--tensors", action="store_true", help="also write the logits to tensors.npz")
+
+    predict = commands.add("predict", "read:predict",
+                           "Read images with a checkpoint; by default, with the bundled model.",
+                           "predict sign.jpg photos/ --attention pictures")
+    add = predict.add_argument
+    add("images", nargs="*", type=Path, help="files or folders (default: Global.infer_img)")
+    add("--engine", choices=tuple(ENGINES), default="eager", help="default: eager")
+    add("--attention", type=Path, metavar="DIR", help="draw where each branch looked")
+
+    for parser in (evaluate, predict):
+        add = parser.add_argument
+        add("--precision", choices=PRECISIONS, default="fp32", help="default: fp32")
+        add("--layers", action="store_true", help="also write each layer's fingerprint (eager)")
+
+    export = commands.add("export", "export:export",
+                          "Write a model for Paddle Inference and ONNX Runtime.",
+                          f"export {WEIGHTS} Global.save_inference_dir=inference --onnx")
+    add = export.add_argument
+    add("--onnx", action="store_true", help="also write inference.onnx")
+    add("--precision", choices=("fp32", "int8"), default="fp32",
+        help="int8 also writes inference.int8.onnx")
+    add("--calibration", type=Path, metavar="PATH",
+        help="images or a set to calibrate int8 on (default: the config's Train set)")
+
+    for parser in (train, evaluate, predict, export):
+        _add_config(parser, required=parser is not predict)
+        _add_results(parser)
+
+
+def _add_infer(commands: Commands) -> None:
+    infer = commands.add("infer", "read:infer", "Read images with an exported model.",
+                         "infer --rec_model_dir=inference --image_dir=photos --use_onnx=True")
+    add = infer.add_argument
+    add("--rec_model_dir", type=Path, required=True, help="the export's folder")
+    add("--image_dir", type=Path, required=True, help="an image, or a folder of them")
+    add("--rec_batch_num", type=positive, default=6, help="images at a time (default: 6)")
+    add("--use_onnx", type=boolean, default=False, help="ONNX Runtime, not Paddle Inference")
+    add("--use_gpu", type=boolean, help="default: the GPU if there is one")
+    add("--enable_mkldnn", type=boolean, default=False, help="oneDNN, on the CPU")
+    add("--cpu_threads", type=positive, help="default and most: one a core")
+    add("--use_tensorrt", type=boolean, default=False, help="TensorRT, on the GPU")
+    add("--precision", choices=PRECISIONS, default="fp32", help="default: fp32")
+    add("--benchmark", type=boolean, default=False, help="warm up first, and print timings")
+    add("--save_log_path", type=Path, help="a folder for infer.log")
+    for flag in ("rec_char_dict_path", "rec_image_shape", "rec_algorithm"):
+        add(f"--{flag}", help="checked against the export")
+    add("--use_space_char", type=boolean, help="checked against the export")
+    _add_results(infer)
+
+
+def _add_renderer(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--seed", type=int, default=1024, help="default: 1024")
+    add("--fonts", type=Path, nargs="+", default=[], metavar="PATH",
+        help="font files or folders (default: matplotlib's)")
+    add("--words", type=Path, nargs="+", default=[], metavar="FILE",
+        help="word lists (default: a short English one)")
+
+
+def _add_data_commands(commands: Commands) -> None:
+    commands = commands.group("data", "Render, pack and audit labelled sets.",
+                              "data synth words --count 1000")
+
+    synth = commands.add("synth", "data:synth", "Render labelled words from a seed.",
+                         "data synth codes --count 500 --random 0123456789 --length 3 6")
+    add = synth.add_argument
+    add("out", type=Path, help="a new folder")
+    add("--count", type=positive, default=1000, help="default: 1000")
+    add("--random", nargs="?", const="", metavar="ALPHABET",
+        help="random strings, not words (default alphabet: letters and digits)")
+    add("--length", type=positive, nargs=2, default=(3, 10), metavar=("LEAST", "MOST"),
+        help="of random strings (default: 3 10)")
+    add("--clean", action="store_true", help="straight, sharp text on a flat ground")
+    add("--lmdb", action="store_true", help="write an LMDB, not image files")
+    _add_renderer(synth)
+
+    pack = commands.add("pack", "data:pack", "Write a label file's samples to an LMDB.",
+                        "data pack words/labels.txt words.lmdb")
+    add = pack.add_argument
+    add("labels", type=Path, help="a label file, or a set's folder")
+    add("out", type=Path, help="a new folder")
+    add("--delimiter", help="between path and label (default: a tab)")
+    add("--data-dir", type=Path, help="where the paths start (default: the label file's folder)")
+
+    check = commands.add("check", "data:check",
+                         "Audit a set, or a config's Train and Eval sets. Exits 1 on any finding.",
+                         "data check data/train --test data/test")
+    add = check.add_argument
+    add("set", type=Path, nargs="?", help="a label file, or a folder with sets")
+    add("--test", type=Path, metavar="SET", help="also audit this one, and find shared images")
+    add("--list", type=Path, metavar="FILE", help="write every finding to this CSV file")
+    _add_config(check, required=False)
+
+
+def _add_reference_commands(commands: Commands) -> None:
+    commands = commands.group("reference", "Train with the PyTorch reference.",
+                              "reference recipe -c rec.yml --out output/model")
+
+    steps = commands.add("steps", "train:reference_steps",
+                         "Take the steps that `rscan train` would, and write only the results.",
+                         f"reference steps {WEIGHTS} Global.max_steps=5 --results aligned")
+    _add_config(steps)
+    _add_results(steps)
+
+    recipe = commands.add("recipe", "train:reference_recipe",
+                          "Train a model from scratch on endless rendered words.",
+                          "reference recipe -c test_configs/rec_lite.yml --out output/model")
+    add = recipe.add_argument
+    add("--out", type=Path, required=True, metavar="PREFIX", help="the checkpoint to write")
+    add("--steps", type=positive, default=10_000, help="default: 10000")
+    add("--batch", type=positive, default=32, help="default: 32")
+    add("--workers", type=positive, default=0, help="processes that render (default: none)")
+    add("--bfloat16", action="store_true", help="faster on hardware that has it")
+    _add_config(recipe)
+    _add_renderer(recipe)
+# fmt: on
+
+
+def build_parser() -> argparse.ArgumentParser:
+    purpose = "Train, evaluate, export and run the RobustScanner text recogniser."
+    parser = new_parser("rscan", purpose, "predict sign.jpg")
+    commands = Commands(parser, "rscan.cli")
+    for add in (_add_model_commands, _add_infer, _add_data_commands, _add_reference_commands):
+        add(commands)
+    return parser

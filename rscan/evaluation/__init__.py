@@ -1,0 +1,1 @@
+"""Scoring and reading sets of images with an engine."""

@@ -1,0 +1,1 @@
+"""Exported models: writing them, and opening their folders."""

@@ -1,0 +1,72 @@
+"""A checkpoint to a static graph: Paddle Inference's, ONNX's, and ONNX's in int8."""
+
+import multiprocessing
+from collections.abc import Callable, Iterable
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from pathlib import Path
+
+from rscan import runtime
+from rscan.config.spec import ModelSpec
+from rscan.data.batches import Batch
+from rscan.export.folder import GROUP, ONNX_FILES, write_record
+from tipc_common.errors import RunError
+from tipc_common.files import atomic
+
+ONNX_OPSET = 16
+
+
+def export_model(
+    prefix: str | Path,
+    spec: ModelSpec,
+    folder: Path,
+    onnx: bool,
+    calibration: Iterable[Batch] | None = None,
+) -> None:
+    """With `calibration`, an int8 model is written beside the float32 ONNX one."""
+    if onnx:
+        runtime.require("paddle2onnx")
+    runtime.start_paddle(gpu=False)
+    from rscan.export.static import save_static
+
+    with atomic.publishing(folder, GROUP) as draft:
+        save_static(prefix, spec, draft / GROUP)
+        if onnx:
+            _save_onnx(draft)
+        if calibration is not None:
+            from rscan.export.quantise import quantise
+
+            quantise(draft / ONNX_FILES["fp32"], draft / ONNX_FILES["int8"], calibration)
+        write_record(draft, spec)
+
+
+def export_outline(prefix: str | Path, spec: ModelSpec, folder: Path) -> None:
+    """An ONNX graph that takes its wide kernels as inputs, under their names in the checkpoint.
+
+    The converter holds several copies of every weight, so leaving these out saves most of its
+    time and memory.
+    """
+    runtime.require("paddle2onnx")
+    runtime.start_paddle(gpu=False)
+    from rscan.export.static import save_static
+
+    save_static(prefix, spec, folder / GROUP, outline=True)
+    _save_onnx(folder)
+
+
+def in_own_process(export: Callable[..., None], *arguments: object) -> None:
+    """So that Paddle's memory is given back before an engine starts."""
+    try:
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as child:
+            child.submit(export, *arguments).result()
+    except BrokenExecutor:
+        raise RunError("the export for this engine crashed; --engine eager needs none") from None
+
+
+def _save_onnx(folder: Path) -> None:
+    import paddle2onnx
+
+    program = next(path for path in folder.iterdir() if path.suffix in (".json", ".pdmodel"))
+    # Given a file to write, it would also run an optimiser that tries to install packages.
+    weights = folder / "inference.pdiparams"
+    model = paddle2onnx.export(str(program), str(weights), opset_version=ONNX_OPSET, verbose=False)
+    (folder / ONNX_FILES["fp32"]).write_bytes(model)
