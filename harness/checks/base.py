@@ -31,6 +31,7 @@ class Check(Section):
     step_fields: ClassVar[tuple[str, ...]] = ()  # the settings that name another step
     finds_ties: ClassVar[bool] = False  # so it is judged before the others
     needs_baseline: ClassVar[bool] = False  # so it gates nothing without --baseline
+    needs_probe: ClassVar[bool] = False
 
     @property
     def title(self) -> str:
@@ -73,14 +74,16 @@ class Comparison(Check):
     """A check of one result file against a stored golden, or against another step of the run."""
 
     result_file: ClassVar[str]
+    golden_suffix: ClassVar[str] = ""  # if not that of the result file
+    measures_own_limits: ClassVar[bool] = False  # so `record` is given the step's noise
     step_fields = ("step",)
     golden: Path | None = None
     step: str | None = None
 
     @model_validator(mode="after")
     def _one_reference(self) -> "Comparison":
-        if (self.golden is None) == (self.step is None):
-            raise ValueError("give either a file or a step to compare with")
+        if self.golden and self.step:
+            raise ValueError("give a file or a step to compare with, not both")
         return self
 
     @property
@@ -98,9 +101,10 @@ class Comparison(Check):
 
     def judge(self, context: Context) -> list[Verdict]:
         if self.golden and not self.golden.exists():
-            raise Uncheckable(
+            message = (
                 f"the golden {self.golden} is missing; `tipc-harness golden update` records it"
             )
+            return [Verdict(FAILED, message, detail={"missing": True})]
         reference = context.golden(self.golden) if self.golden else context.step(self.step or "")
         check_distinct(context.results.file(self.result_file), reference.file(self.result_file))
         return self.compare(context, reference)
@@ -109,8 +113,11 @@ class Comparison(Check):
     def compare(self, context: Context, reference: Outputs) -> list[Verdict]: ...
 
     @abstractmethod
-    def record(self, context: Context, draft: Path) -> None:
-        """Write its part into `draft`, a copy of the golden if there is one, and keep the rest."""
+    def record(self, context: Context, draft: Path) -> list[str] | None:
+        """Write its part into `draft`, a copy of the golden if there is one, and keep the rest.
+
+        It may return lines for the user.
+        """
 
     def difference(self, context: Context, verdicts: Sequence[Verdict]) -> Difference:
         changed = [

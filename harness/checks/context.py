@@ -14,6 +14,7 @@ from tipc_common.errors import some
 from tipc_common.results import reader, tables
 
 if TYPE_CHECKING:
+    from harness.compare.traces import Trace
     from tipc_common.results.arrays import Archive
 
 
@@ -55,6 +56,16 @@ class Outputs:
         return tables.read_curve(self.file(names.CURVE))
 
     @cached_property
+    def trace(self) -> "Trace":
+        from harness.compare.traces import read_trace
+
+        return read_trace(self.file(names.TRACE))
+
+    @property
+    def has_backward_pass(self) -> bool:
+        return any(entry.kind in ("loss", "gradient") for entry in self.trace.entries)
+
+    @cached_property
     def declared(self) -> reader.Declarations:
         return reader.read_declarations(self.folder)
 
@@ -72,6 +83,22 @@ class Golden(Outputs):
     @property
     def metrics(self) -> Mapping[str, Any]:
         return reader.split_metrics(reader.read_json(self.path))[0]
+
+    @cached_property
+    def trace(self) -> "Trace":
+        from harness.compare.traces import read_golden
+
+        return read_golden(self.path)
+
+
+@dataclass(frozen=True)
+class Noise:
+    """One step's outputs from runs that ought to agree."""
+
+    repeat: Outputs  # with nothing changed
+    others: Sequence[Outputs]
+    amplified: Sequence[Outputs]  # with the weights moved by far more than rounding does
+    follows_training: bool
 
 
 @dataclass(frozen=True)
@@ -94,6 +121,8 @@ class Context:
     precision: str = "fp32"
     baseline: Baseline | None = None
     paired_tests: int = 1  # those of the run that share one false-alarm rate
+    continued: bool = False  # from an earlier attempt's checkpoint
+    noise: Noise | None = None  # given while a golden is recorded
     # Near-ties, by the step that they were found against; None stands for the goldens.
     ties: dict[str | None, list[RowSet]] = field(default_factory=lambda: defaultdict(list))
     _goldens: dict[Path, Golden] = field(default_factory=dict)

@@ -33,11 +33,13 @@ def compare_fingerprints(
             errors[list(tied_rows)] = 0
         return errors
 
-    def agree(now: str, then: str) -> bool:
-        alike = ours[now].shape == expected[then].shape
-        return alike and within(float(relative_errors(now, then).max()), rtol or 0)
+    def alike(now: str, then: str) -> bool:
+        return ours[now].shape == expected[then].shape
 
-    alignment = align_names(list(ours), list(expected), agree)
+    def agree(now: str, then: str) -> bool:
+        return alike(now, then) and within(float(relative_errors(now, then).max()), rtol or 0)
+
+    alignment = align_names(list(ours), list(expected), agree, alike)
     errors = {now: relative_errors(now, then) for then, now in alignment.pairs.items()}
     sizes = {name: min(float(values.max()), 1e300) for name, values in errors.items()}
     diverged = [name for name, size in sizes.items() if rtol is not None and size > rtol]

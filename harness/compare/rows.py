@@ -67,11 +67,15 @@ class Alignment:
 
 
 def align_names(
-    ours: Sequence[str], expected: Sequence[str], agree: Callable[[str, str], bool]
+    ours: Sequence[str],
+    expected: Sequence[str],
+    agree: Callable[[str, str], bool],
+    alike: Callable[[str, str], bool],
 ) -> Alignment:
-    """Pair layers by name, and the others by their values: `agree(our name, expected name)`.
+    """Pair layers by name, else by their values, else by their order if as many are left over.
 
-    A name may also pass to another layer, as when one is inserted into a numbered list.
+    A name may also pass to another layer, as when one is inserted into a numbered list. `agree`
+    compares values and `alike` shapes; both take our name, then the expected one.
     """
     present = set(ours)
     if present == set(expected):
@@ -86,5 +90,9 @@ def align_names(
         if name not in pairs and name in free:
             pairs[name] = name
             del free[name]
+    left = [name for name in expected if name not in pairs]
+    if len(left) == len(free) and all(map(alike, free, left)):
+        pairs |= zip(left, free, strict=True)
+        free = {}
     in_order = {name: pairs[name] for name in expected if name in pairs}
     return Alignment(in_order, list(free), [name for name in expected if name not in pairs])

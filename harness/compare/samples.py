@@ -6,7 +6,16 @@ from operator import ne
 
 from harness.compare.rows import matching_rows
 from harness.compare.statistics import detectable_drop, paired_p
-from harness.verdict import FAILED, SKIPPED, Uncheckable, Verdict, against, status_of, within
+from harness.verdict import (
+    FAILED,
+    PASSED,
+    SKIPPED,
+    Uncheckable,
+    Verdict,
+    against,
+    status_of,
+    within,
+)
 from tipc_common.errors import some
 from tipc_common.results.tables import Samples
 
@@ -95,6 +104,8 @@ def compare_samples(
         listed = [f"{ours.ids[row]}: {changes[row]}" for row in sorted(changes)]
         return Verdict(FAILED, f"{len(changes)} of {len(ours)} changed: {some(listed, 3, '; ')}")
     message = f"{len(ours)} samples agree"
+    if expected.confidences.count(None) == len(expected):
+        return Verdict(PASSED, message)
     if largest or atol is not None:
         message += f"; largest error in confidence{worst} {against(largest, atol)}"
     passed = within(largest, atol) or not largest

@@ -17,7 +17,7 @@ def begin_attempt(step: Step, run: Path) -> Attempt:
     results = results_folder(run, step.key)
     log = log_file(run, step.key)
     goes_on = bool(step.resume_file) and (results / step.resume_file).exists()
-    atomic.set_aside([log] if goes_on else [log, results])
+    atomic.set_aside([log, results / names.TRACE] if goes_on else [log, results])
     # An export's workspace, in whole_infer, also holds the user's weights.
     trains_anew = step.stage == "train" and step.workspace and step.workspace.is_dir()
     if trains_anew and step.workspace and any(step.workspace.iterdir()):

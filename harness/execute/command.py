@@ -7,6 +7,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from harness import probe
 from harness.execute.base import Attempt
 from harness.plan.model import LAUNCHER, OWN_INTERPRETER
 from harness.record.environment import THREAD_VARIABLES
@@ -48,6 +49,14 @@ def command_for(
     env |= dict.fromkeys(THREAD_VARIABLES, str(threads)) | {"PYTHONUNBUFFERED": "1"}
     env |= step.env
     env |= {FOLDER_VARIABLE: str(attempt.results), "CUDA_VISIBLE_DEVICES": ",".join(gpus)}
+    env.pop(probe.WATCH_VARIABLE, None)  # the harness may itself run in a watched step
+    if step.watch:
+        env[probe.WATCH_VARIABLE] = "1"
+        env.setdefault("PYTHONHASHSEED", "0")
+    if step.watch or probe.VARIANT_VARIABLE in step.env:
+        env["PYTHONPATH"] = os.pathsep.join(
+            filter(None, (probe.BOOT_FOLDER, env.get("PYTHONPATH")))
+        )
     argv = [*step.argv, *attempt.more_words]
     if OWN_INTERPRETER.fullmatch(argv[0]):
         argv[0] = sys.executable

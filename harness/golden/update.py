@@ -16,7 +16,7 @@ from harness.golden.origin import Origins
 from harness.golden.provenance import Provenance
 from harness.plan.model import Step, Suite, all_steps
 from harness.record.run import RESULTS_CHECK, Run, StepRecord, is_gate
-from harness.verdict import FAILED, SKIPPED, Verdict
+from harness.verdict import FAILED, SKIPPED, Uncheckable, Verdict
 from tipc_common.bundled import INSTALLED_ROOT
 from tipc_common.errors import InputError, RunError
 from tipc_common.files import atomic
@@ -25,8 +25,9 @@ NOT_GOLDENS = (provenance.FILE, tolerances.FILE, "README.md")
 TRACKED_METRICS = ("acc", "loss")
 
 Recorder = tuple[Step, Comparison]
+Rejudged = tuple[StepRecord, Context, dict[int, list[Verdict]]]  # verdicts by the check's id
 # Judges a step again, as the goldens may have changed since it ran.
-Rejudge = Callable[[Step], tuple[StepRecord, Context, dict[int, list[Verdict]]]]
+Rejudge = Callable[[Step], Rejudged]
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,13 @@ def _unsoundness(step: Step, record: StepRecord) -> str:
     return "; ".join(problems)
 
 
+def _check_recorded(step: Step, path: Path, context: Context) -> None:
+    try:
+        context.results.trace  # noqa: B018  reading it checks it
+    except (Uncheckable, InputError) as error:
+        raise _cannot_record(step, path, str(error)) from None
+
+
 def _reads(change: Change, origins: Origins) -> dict[str, str]:
     return origins.reads(change.parts[0].step, change.path)
 
@@ -102,6 +110,8 @@ def changes(
             if reason := _unsoundness(step, records[step.key]):
                 raise _cannot_record(step, path, reason)
             record, context, verdicts = rejudge(step)
+            if check.needs_probe and not context.continued:
+                _check_recorded(step, path, context)
             change.parts.append(Part(step, check, record, context))
             if path.exists():
                 difference = check.difference(context, verdicts[id(check)])
@@ -160,12 +170,13 @@ def prepare_folders(suites: Sequence[Suite]) -> None:
         atomic.finish_publishing(folder, provenance.GROUP)
 
 
-def _write(change: Change, draft: Path) -> None:
+def _write(change: Change, draft: Path) -> Iterator[str]:
     if change.path.exists():
         shutil.copyfile(change.path, draft)
     for part in change.parts:
         try:
-            part.check.record(part.context, draft)
+            notes = part.check.record(part.context, draft) or ()
+            yield from (f"{change.path.name}: {note}" for note in notes)
         except OSError:
             raise
         except Exception as error:
@@ -195,8 +206,9 @@ def _entry(
     return entry | {"inputs": _reads(change, origins)}
 
 
-def apply(accepted: Sequence[Change], run: Run, origins: Origins, reason: str) -> None:
-    """Everything is written before anything is put in place."""
+def apply(accepted: Sequence[Change], run: Run, origins: Origins, reason: str) -> list[str]:
+    """Everything is written before anything is put in place. Returns lines for the user."""
+    notes: list[str] = []
     by_folder = defaultdict(list)
     for change in accepted:
         by_folder[change.path.parent.resolve()].append(change)
@@ -207,7 +219,8 @@ def apply(accepted: Sequence[Change], run: Run, origins: Origins, reason: str) -
             for change in group:
                 name = change.path.name
                 if change.state != "stale":
-                    _write(change, draft / name)
+                    notes += _write(change, draft / name)
                 earlier = stored.entries.get(name, {})
                 stored.entries[name] = _entry(change, earlier, run, origins, reason)
             stored.write(draft)
+    return notes

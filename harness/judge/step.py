@@ -79,9 +79,11 @@ class Judge:
             self.run.outputs(record),
             other,
             self.limits[step.suite],
-            step.labels.get("precision", "fp32"),
+            step.precision,
             self._baseline_of(record),
             self._paired_tests,
+            continued=len(record.argv) > len(step.argv)
+            and step.resume_argv == tuple(record.argv[-len(step.resume_argv) :]),
         )
 
     def _baseline_of(self, record: StepRecord) -> Baseline | None:
@@ -110,9 +112,10 @@ class Judge:
             for verdict in verdicts:
                 if verdict.status == FAILED and place and check.finds_ties:
                     verdict.message += f". First to diverge: {place}"
-                if golden and not golden.exists() and self.run.request.recording:
+                unrecorded = verdict.detail.get("missing") or verdict.lacks_tolerance
+                if unrecorded and verdict.status == FAILED and self.run.request.recording:
                     verdict.status = SKIPPED
-                    verdict.message = "its golden is not recorded yet"
+                    verdict.message = "its golden or its limit is not recorded yet"
                 elif golden and _stamp(golden) != self._golden_stamps[golden]:
                     verdict.status = FAILED
                     verdict.message = f"{golden} changed while the run was in progress"

@@ -5,6 +5,7 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from harness.plan import goldens
 from harness.plan.classic.config import read_classic
 from harness.plan.classic.planner import ClassicPlanner
 from harness.plan.model import (
@@ -50,7 +51,11 @@ def _load(path: Path, request: Request, run: Path, taken: Counter[str]) -> Suite
         config = read_classic(path, request.values)
         name = unique(config.model_name.value)
         steps = ClassicPlanner(config, request, name, Path(request.cwd)).steps()
-        return Suite(name, path, tuple(steps), settable=config.keys)
+        folder = goldens.golden_folder(path, safe_name(path.stem), request.mode)
+        if request.recording or folder.is_dir():
+            steps = list(goldens.with_agreement([goldens.watched(s, folder) for s in steps]))
+        tolerances = folder / goldens.TOLERANCES
+        return Suite(name, path, tuple(steps), tolerances=tolerances, settable=config.keys)
     document = read_yaml(path)
     if "Architecture" in document.data:
         raise InputError(f"{path} is a model config, not a suite")

@@ -88,6 +88,7 @@ class Step:
     labels: Mapping[str, str] = field(default_factory=dict)  # its place in a matrix
     requires: tuple[str, ...] = ()
     hosts: str = ""
+    watch: bool = False  # it runs with the probe loaded
     checks: tuple[Check, ...] = ()
     log_metrics: Mapping[str, str] = field(default_factory=dict)
     reads: tuple[Path, ...] = ()  # the inputs from which its goldens were made
@@ -109,6 +110,11 @@ class Step:
     @property
     def device(self) -> str:
         return "gpu" if self.gpus else "cpu"
+
+    @property
+    def precision(self) -> str:
+        """Classic configs write null for the default."""
+        return self.labels.get("precision", "fp32").replace("null", "fp32")
 
     @property
     def workspace(self) -> Path | None:

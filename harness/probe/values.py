@@ -8,6 +8,9 @@ from typing import Any
 
 import numpy as np
 
+MAX_PARTS = 16
+MAX_DEPTH = 4
+
 
 def framework_of(value: Any) -> str:
     """`paddle` or `torch` for their tensors, and empty for anything else."""
@@ -78,3 +81,19 @@ def flattened(name: str, value: Any) -> Iterator[tuple[str, np.ndarray]]:
         if array.dtype.hasobject:
             raise TypeError(f"{name} is a {type(value).__name__}, which holds no numbers or text")
         yield name, array
+
+
+def numbers_in(value: Any, path: str = "", depth: int = 0) -> Iterator[tuple[str, np.ndarray]]:
+    """The tensors and arrays of a layer's input or output, by their paths. The rest is left out."""
+    parts = children(value)
+    if parts is not None:
+        for key in list(parts)[:MAX_PARTS] if depth < MAX_DEPTH else ():
+            yield from numbers_in(parts[key], f"{path}[{key}]", depth + 1)
+    elif framework_of(value) or isinstance(value, np.ndarray):
+        array = as_array(value)
+        if array.dtype.kind == "V" and array.dtype.itemsize == 2:
+            array = np.asarray(array.view(np.uint16).astype(np.uint32) << 16).view(np.float32)
+        if array.dtype.kind == "c":
+            array = np.stack([array.real, array.imag], -1)
+        if array.dtype.kind in "biuf":
+            yield path, array

@@ -14,6 +14,7 @@ CURVE = "curve.csv"
 TENSORS = "tensors.npz"
 PICTURES = "pictures.zip"
 FILES = (METRICS, RUNTIME, OUTPUTS, SAMPLES, COMPARED, CURVE, TENSORS, PICTURES)
+TRACE = "trace"  # a folder, which the probe writes
 
 SAMPLE_COLUMNS = ("id", "label", "text", "confidence", "correct")
 COMPARED_COLUMNS = ("label", "text")

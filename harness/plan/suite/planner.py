@@ -4,13 +4,13 @@ import os
 import shlex
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from itertools import product
 from math import prod
 from pathlib import Path
 from typing import Any, TypeVar
 
 from harness.checks import Check
+from harness.plan import goldens
 from harness.plan.classic.config import read_classic
 from harness.plan.classic.planner import ClassicPlanner
 from harness.plan.model import LAUNCHER, MAX_STEPS, Request, Step, Suite, results_folder
@@ -45,6 +45,7 @@ class SuitePlanner:
             self.sets = labelled_sets(request.path(request.data), self.file.sets)
         else:
             self.sets = sets_without_data(self.file.sets, name, request.placeholders)
+        self.goldens = goldens.golden_folder(self.path, name, request.mode)
         self.classic_keys: frozenset[str] = frozenset()
         folder = self._at(["cwd"], fill, self.file.cwd, self._variable)
         self.cwd = _joined(self.path.parent, folder)
@@ -101,7 +102,9 @@ class SuitePlanner:
             self.path,
             tuple(self.families.by_name.values()),
             sources=tuple(sources),
-            tolerances=_joined(self.cwd, file.tolerances) if file.tolerances else None,
+            tolerances=_joined(self.cwd, file.tolerances)
+            if file.tolerances
+            else self.goldens / goldens.TOLERANCES,
             absent_sets=tuple(name for name in published if name not in present),
             idle_gates=tuple(idle_gates(self.document.data, shapes, file.sets, self.sets)),
             public_vars=frozenset(file.public_vars),
@@ -121,14 +124,15 @@ class SuitePlanner:
         for stage in set(self.file.stages) - skipped - {step.stage for step in steps}:
             where = self.document.where(["stages", stage])
             raise InputError(f"{where}: {path} has no {stage} step, so these checks would not run")
+        finished = []
         for step in steps:
             keys = ["stages", step.stage]
             needs = list(step.needs)
             lookup = self._lookup(step.name, step.labels, {}, needs)
             section = self._at(keys, self._section, StageSection, keys, lookup)
-            self.families.add(
-                step.stage, [self._at(keys, self._finished, step, section, needs, [])]
-            )
+            finished.append(self._at(keys, self._finished, step, section, needs, []))
+            self.families.add(step.stage, finished[-1:])
+        self.families.by_name |= {step.name: step for step in goldens.with_agreement(finished)}
         return path
 
     def _instances(self, family: str, shape: StepShape) -> Iterator[Step]:
@@ -208,11 +212,12 @@ class SuitePlanner:
         self, step: Step, section: StageSection, needs: list[str], gates: list[Check]
     ) -> Step:
         listed = [entry.check for entry in section.checks] + gates
-        checks = tuple(map(partial(self._resolved, step.labels, needs), listed))
+        resolved = (self._resolved(step.labels, needs, check) for check in listed)
+        checks = tuple(goldens.with_default_golden(c, self.goldens, step.name) for c in resolved)
         # What a step's command takes from another was made from that one's inputs too.
         inherited = (path for name in needs for path in self.families.by_name[name].reads)
         reads = (*(_joined(self.cwd, path) for path in section.reads), *inherited)
-        return replace(
+        step = replace(
             step,
             needs=tuple(dict.fromkeys(needs)),
             env=section.env,
@@ -224,7 +229,9 @@ class SuitePlanner:
             reads=tuple(dict.fromkeys(reads)),
             dataset=", ".join(filter(None, (step.dataset, section.dataset))),
             engine=section.engine,
+            watch=any(check.needs_probe for check in checks),
         )
+        return goldens.watched(step, self.goldens) if section.watch else step
 
     def _resolved(self, labels: Labels, needs: list[str], check: Check) -> Check:
         named = {key: name for key in check.step_fields if (name := getattr(check, key))}

@@ -83,6 +83,7 @@ class StageSection(Section):
     timeout: Annotated[float, BeforeValidator(_seconds)] | None = None
     threads: Count | Literal["all"] | None = None
     env: dict[Annotated[str, Field(pattern=r"^\w+$")], str] = Field(default_factory=dict)
+    watch: bool = False
     requires: Split = ()
     reads: Words = ()
     dataset: str = ""
@@ -97,7 +98,7 @@ class ResumeSection(Section):
 
 
 class StepSection(StageSection):
-    stage: Literal["train", "eval", "export", "infer"]
+    stage: Literal["train", "eval", "export", "infer"] = "eval"
     device: Literal["cpu", "gpu"] | None = None
     ranks: Count = 1
     needs: Words = ()

@@ -84,6 +84,8 @@ def _layers(run: Run, step: StepRecord) -> Iterator[Panel]:
     for verdict in step.verdicts:
         if errors := verdict.detail.get("errors"):
             yield {"verdict": verdict, **charts.error_bars(errors, verdict.limit)}
+        if shares := verdict.detail.get("shares"):
+            yield {"verdict": verdict, **charts.error_bars(shares, 1)}
 
 
 def _misreads(run: Run, step: StepRecord) -> Iterator[Panel]:

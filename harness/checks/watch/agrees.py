@@ -1,0 +1,33 @@
+"""The same outputs as another watched step, wherever both saw the same input."""
+
+from pathlib import Path
+
+from harness.checks.base import Comparison, Limit
+from harness.checks.context import Context, Outputs
+from harness.verdict import Verdict
+from tipc_common import results
+
+
+class Agrees(Comparison):
+    kind = "agrees"
+    result_file = results.TRACE
+    needs_probe = True
+    golden: None = None
+    step: str
+    rtol: Limit | None = None
+
+    @property
+    def title(self) -> str:
+        return f"agrees with {self.step}"
+
+    def compare(self, context: Context, reference: Outputs) -> list[Verdict]:
+        from harness.compare.traces.samples import compare_outputs
+
+        limit, tolerance = context.limit(self.rtol, "model_outputs")
+        ours = context.results.trace.samples
+        verdict = compare_outputs(ours, reference.trace.samples, limit, reference.owner)
+        verdict.tolerance = tolerance
+        return [verdict]
+
+    def record(self, context: Context, draft: Path) -> list[str]:
+        raise TypeError("it compares within the run, and has no golden")

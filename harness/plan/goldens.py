@@ -1,0 +1,65 @@
+"""Where goldens go when no path is given, and the checks that a watched step gets."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from harness.checks import Check
+from harness.checks.base import Comparison
+from harness.checks.watch.agrees import Agrees
+from harness.checks.watch.layers import Watch
+from harness.plan.model import MODES, Step, safe_name
+
+TOLERANCES = "tolerances.json"
+
+
+def golden_folder(file: Path, suite: str, mode: str) -> Path:
+    folder = file.parent / "golden" / suite
+    return folder if mode == MODES[0] else folder.with_name(f"{suite}.{mode}")
+
+
+def with_default_golden(check: Check, folder: Path, step: str) -> Check:
+    if not isinstance(check, Comparison) or check.golden or check.step:
+        return check
+    suffix = check.golden_suffix or Path(check.result_file).suffix
+    name = safe_name(f"{step}.{check.kind}")
+    return check.model_copy(update={"golden": folder / f"{name}{suffix}"})
+
+
+def watched(step: Step, folder: Path) -> Step:
+    if any(isinstance(check, Watch) for check in step.checks):
+        return replace(step, watch=True)
+    check = with_default_golden(Watch(), folder, step.name)
+    return replace(step, watch=True, checks=(check, *step.checks))
+
+
+def _references(step: Step, earlier: Sequence[Step]) -> Iterator[Step]:
+    """The evaluation, and the first inference of its batch size, or else of any.
+
+    Only steps of its own device and precision serve, as another may be skipped or round otherwise.
+    """
+    if step.precision == "fp32":
+        yield from (other for other in earlier if other.stage == "eval")
+    alike = [
+        other
+        for other in earlier
+        if other.stage == "infer"
+        and (other.device, other.precision) == (step.device, step.precision)
+    ]
+    same_batch = [other for other in alike if other.labels["batch"] == step.labels["batch"]]
+    yield from (same_batch or alike)[:1]
+
+
+def with_agreement(steps: Sequence[Step]) -> Iterator[Step]:
+    """Hold each watched inference of a classic config against the others of its model."""
+    by_model: dict[str, list[Step]] = defaultdict(list)
+    for step in steps:
+        earlier = by_model[step.labels["model"]]
+        if step.watch and step.stage == "infer":
+            names = [other.name for other in _references(step, earlier)]
+            checks = (*step.checks, *(Agrees(step=name) for name in names))
+            step = replace(step, checks=checks, needs=tuple(dict.fromkeys((*step.needs, *names))))
+        if step.watch:
+            earlier.append(step)
+        yield step

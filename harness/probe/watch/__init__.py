@@ -1,0 +1,75 @@
+"""Watching a program that knows nothing of us: each framework is hooked as it is imported."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any, Callable
+
+from .. import WATCH_VARIABLE
+from . import seeds
+
+# The function, as module:name below this package, that is given each of these modules.
+HOOKS = {
+    "torch": "frameworks:watch_torch",
+    "torch.onnx": "frameworks:watch_torch_export",
+    "torch.export": "frameworks:watch_torch_export",
+    "paddle": "frameworks:watch_paddle",
+    "onnxruntime": "engines:watch_onnx_runtime",
+}
+
+
+class _AfterImport:
+    """Finds no module itself, and calls a function once the usual loader has run one."""
+
+    def __init__(self) -> None:
+        self.actions: dict[str, list[Callable[[Any], None]]] = {}
+
+    def add(self, name: str, action: Callable[[Any], None]) -> None:
+        if name in sys.modules:
+            action(sys.modules[name])
+        else:
+            self.actions.setdefault(name, []).append(action)
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: Any = None) -> Any:
+        if name not in self.actions:
+            return None
+        others = (finder for finder in sys.meta_path if finder is not self)
+        specs = (f.find_spec(name, path, target) for f in others if hasattr(f, "find_spec"))
+        spec: Any = next(filter(None, specs), None)
+        if spec is None or spec.loader is None:
+            return spec
+        execute = spec.loader.exec_module
+
+        def execute_then_act(module: Any) -> None:
+            execute(module)
+            for action in self.actions.pop(module.__name__, ()):
+                action(module)
+
+        spec.loader.exec_module = execute_then_act
+        return spec
+
+
+def _hook(code: str) -> Callable[[Any], None]:
+    def install(framework: Any) -> None:
+        module, _, name = code.partition(":")
+        try:
+            getattr(import_module(f"{__name__}.{module}"), name)(framework)
+        except Exception as error:  # the program goes on, and its step fails for want of a trace
+            print(
+                f"WARNING: the probe cannot watch {framework.__name__}: {error!r}", file=sys.stderr
+            )
+
+    return install
+
+
+def start() -> None:
+    hooks = _AfterImport()
+    sys.meta_path.insert(0, hooks)
+    if os.environ.get(WATCH_VARIABLE):
+        for name, seed in seeds.SEEDERS.items():
+            hooks.add(name, seed)
+    for name, code in HOOKS.items():
+        hooks.add(name, _hook(code))
