@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -11,6 +12,8 @@ from typing import NamedTuple
 
 import pytest
 import yaml
+
+from tipc_common.results.writer import ResultWriter
 
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = ROOT.parent / "shared"
@@ -151,3 +154,32 @@ def write_tiny_config(folder):
     }
     (folder / "tiny.yml").write_text(yaml.safe_dump(config))
     return folder / "tiny.yml"
+
+
+def leaving(folder, **keys):
+    """A step whose results are the files of this folder, which a test writes with `leave`."""
+    return {"run": f"cp -r {folder}/. {{out}}", **keys}
+
+
+def leave(folder, metrics=None, samples=None, curve=None, declared=None, **arrays):
+    """`samples` are rows of id, label, text, confidence and correct."""
+    shutil.rmtree(folder, ignore_errors=True)
+    Path(folder).mkdir(parents=True)
+    writer = ResultWriter(Path(folder))
+    for name, content in (("metrics.json", metrics), ("outputs.json", declared)):
+        if content is not None:
+            Path(folder, name).write_text(json.dumps(content))
+    if samples is not None:
+        writer.samples(samples)
+    if curve is not None:
+        Path(folder, "curve.csv").write_text(curve)
+    if arrays:
+        writer.tensors(arrays)
+
+
+def scored(wrong=(), count=100):
+    return [(f"i{n}", "a", "x" if n in wrong else "a", 0.9, n not in wrong) for n in range(count)]
+
+
+def red(run="reports/latest"):
+    return {key: row["message"] for key, row in results(run).items() if row["status"] == "failed"}

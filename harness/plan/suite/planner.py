@@ -95,6 +95,7 @@ class SuitePlanner:
             if not steps and (self.sets or not shape.each_set):
                 raise InputError(f"{self.document.where(keys)}: exclude leaves no step of {family}")
             self._at(keys, self.families.add, family, steps)
+        self._watch_references()
         published = {n: s.published for n, s in file.sets.known.items() if s.published is not None}
         present = {labelled.known_as for labelled in self.sets}
         return Suite(
@@ -112,6 +113,14 @@ class SuitePlanner:
             settable=frozenset({*file.vars, *file.inputs, *self.classic_keys}),
             takes_data=any(shape.each_set for shape in shapes.values()),
         )
+
+    def _watch_references(self) -> None:
+        """A check that reads another step's trace needs the probe there too."""
+        steps = self.families.by_name
+        for step in list(steps.values()):
+            for check in (check for check in step.checks if check.needs_probe):
+                for name in filter(None, (getattr(check, key) for key in check.step_fields)):
+                    steps[name] = replace(steps[name], watch=True)
 
     def _add_classic(self, named: str) -> Path:
         path = _joined(self.cwd, self._at(["classic"], fill, named, self._variable))
