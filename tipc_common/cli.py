@@ -20,6 +20,16 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def whole(text: str) -> int:
+    return 0 if text == "0" else positive(text)
+
+
+def share(text: str) -> float:
+    if not 0 <= float(text) <= 1:
+        raise argparse.ArgumentTypeError(f"expected a fraction from 0 to 1, found {text!r}")
+    return float(text)
+
+
 def _help_with(purpose: str, example: str) -> dict[str, Any]:
     return {
         "description": purpose,

@@ -9,7 +9,6 @@ import cv2
 import yaml
 
 from benchmarks.scratch import CHECKOUT
-from benchmarks.seeded import seeded_weights
 from benchmarks.speed.workloads import word_features
 from rscan import runtime
 from rscan.cli import main as rscan
@@ -20,6 +19,7 @@ from rscan.data.synth import Renderer
 from rscan.data.synth.fonts import load_faces
 from rscan.data.synth.texts import SignTexts, load_words
 from rscan.model.checkpoint import load_checkpoint, save_weights
+from rscan.model.seeded import seeded_weights
 
 EVALUATED = 96
 LOADED = 2048

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from harness.execute import EXECUTORS
 from harness.plan.model import MODES
-from tipc_common.cli import Commands, new_parser, positive
+from tipc_common.cli import Commands, new_parser, positive, share, whole
 
 SUITE_HELP = "a YAML suite, a classic TIPC config or a folder of them, or a name such as lite"
 
@@ -81,6 +81,27 @@ def _add_golden_commands(commands: Commands) -> None:
     add("--reason", default="", help="why they are noise; it is kept with the limits")
 
 
+def _add_prove(commands: Commands) -> None:
+    prove = commands.add("prove", "prove:prove",
+                         "Plant faults in a copy of the project, and count those that turn it red.",
+                         "prove suite.yaml --source src --mutants 200 --out proof")
+    add = prove.add_argument
+    add("suites", nargs="+", metavar="SUITE", help=SUITE_HELP)
+    add("--source", nargs="+", action="extend", type=Path, metavar="PATH",
+        help="Python files or folders to mutate (default: the project's files that the suite runs)")
+    add("--omit", nargs="+", action="extend", type=Path, default=[], metavar="PATH",
+        help="files or folders to leave out of those")
+    add("--mutants", type=whole, default=100, metavar="N", help="default: 100")
+    add("--nudges", type=whole, default=20, metavar="N",
+        help="the most watched layers to nudge (default: 20)")
+    add("--faults", type=Path, metavar="FILE", help="also plant these written faults")
+    add("--seed", type=int, default=0, metavar="S", help="default: 0")
+    add("--floor", type=share, metavar="SHARE", help="exit 1 if fewer of the faults turn it red")
+    add("--out", type=Path, metavar="DIR", help="the proof's folder; name it again to resume")
+    add("--jobs", type=positive, help="faults tried at once (default: one a core)")
+    _add_request(prove)
+
+
 def _add_report_commands(commands: Commands) -> None:
     compare = commands.add("compare", "review:compare",
                            "Show what differs between two runs. Exits 1 if a check is newly red.",
@@ -99,6 +120,6 @@ def build_parser() -> argparse.ArgumentParser:
     purpose = "Run train, eval, export and inference from a config, and judge the numbers."
     parser = new_parser("tipc-harness", purpose, "run lite")
     commands = Commands(parser, "harness.cli")
-    for add in (_add_run_commands, _add_golden_commands, _add_report_commands):
+    for add in (_add_run_commands, _add_golden_commands, _add_prove, _add_report_commands):
         add(commands)
     return parser

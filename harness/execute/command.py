@@ -53,7 +53,7 @@ def command_for(
     if step.watch:
         env[probe.WATCH_VARIABLE] = "1"
         env.setdefault("PYTHONHASHSEED", "0")
-    if step.watch or probe.VARIANT_VARIABLE in step.env:
+    if step.watch or step.env.keys() & {probe.VARIANT_VARIABLE, probe.COVERAGE_VARIABLE}:
         env["PYTHONPATH"] = os.pathsep.join(
             filter(None, (probe.BOOT_FOLDER, env.get("PYTHONPATH")))
         )

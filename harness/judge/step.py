@@ -28,7 +28,9 @@ def _stamp(path: Path) -> tuple[int, int] | None:
 
 
 class Judge:
-    def __init__(self, opened: OpenRun, baseline: Run | None = None) -> None:
+    def __init__(self, opened: OpenRun, baseline: Run | None = None, explain: bool = True) -> None:
+        """Without `explain`, only the numbers count, and no golden is ever stale."""
+        self.explain = explain
         self.opened = opened
         self.run = opened.run
         self.baseline = baseline
@@ -54,7 +56,8 @@ class Judge:
             context = self.context(step, record)
             record.verdicts += inspect_results(step, record, context.results, log)
             judged = self.check(step, record, context)
-            self._explain(step, record, judged)
+            if self.explain:
+                self._explain(step, record, judged)
             record.verdicts += [verdict for _, verdicts in judged for verdict in verdicts]
         else:
             reason = ending.message if ending.status == SKIPPED else "the step did not finish"

@@ -21,7 +21,7 @@ from tipc_common.files import atomic
 REPORTS = Path("reports")
 
 
-def _new_folder(out: Path | None, title: str) -> Path:
+def new_folder(out: Path | None, title: str) -> Path:
     if out is None:
         REPORTS.mkdir(exist_ok=True)
         stem = f"{datetime.now():%Y%m%d-%H%M%S}-{title[:60]}"
@@ -80,7 +80,7 @@ def new_run(request: Request, out: Path | None) -> OpenRun:
     interpreter = environment.inspect_interpreter(request.python)
     if request.baseline:
         load_run(Path(request.baseline))
-    folder = _new_folder(out, "+".join(suite.name for suite in suites))
+    folder = new_folder(out, "+".join(suite.name for suite in suites))
     started = datetime.now().astimezone().isoformat(timespec="milliseconds")
     return _describe(request, make_plan(request, folder), folder, started, interpreter)
 

@@ -1,10 +1,10 @@
 import ast
 
 import pytest
-
 from benchmarks.catalogue import FAULTS
-from benchmarks.compat import REFACTORING
 from benchmarks.faults import try_fault
+
+from benchmarks.compat import REFACTORING
 from benchmarks.scratch import CHECKOUT
 
 

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from support import engine, exported_engine
 
-from benchmarks.seeded import seeded_weights
 from rscan import runtime
 from rscan.config.spec import ModelSpec
 from rscan.export.convert import export_model
 from rscan.model.checkpoint import save_weights
+from rscan.model.seeded import seeded_weights
 
 BASE = ModelSpec(
     "abc d", 7, channels=(4, 4, 6, 8, 8, 10), layers=(1, 2, 1, 1), key_width=6, max_width=64

@@ -7,7 +7,6 @@ import pytest
 from support import SHARED, exported_engine, needs_shared, read_csv, read_json
 from support import engine as from_checkpoint
 
-from benchmarks.seeded import seeded_weights
 from rscan.config import load_config
 from rscan.config.spec import ModelSpec
 from rscan.data.batches import load_batch
@@ -16,6 +15,7 @@ from rscan.evaluation.metrics import Comparison
 from rscan.evaluation.reading import decode, read_set
 from rscan.export.convert import export_model
 from rscan.model.checkpoint import load_checkpoint, save_weights
+from rscan.model.seeded import seeded_weights
 
 pytestmark = needs_shared
 ORACLE = SHARED / "oracle"

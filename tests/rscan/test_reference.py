@@ -5,12 +5,12 @@ import pytest
 from PIL import Image
 from support import IMAGES, MODEL, ROOT, engine, results
 
-from benchmarks.seeded import seeded_weights
 from rscan.config.spec import ModelSpec
 from rscan.data.batches import load_batch
 from rscan.data.images.preprocess import prepare
 from rscan.data.sets import open_place
 from rscan.model.checkpoint import load_checkpoint, save_weights
+from rscan.model.seeded import seeded_weights
 
 torch = pytest.importorskip("torch", reason="needs the `reference` extra")
 

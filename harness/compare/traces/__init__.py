@@ -37,6 +37,11 @@ class Entry(NamedTuple):
     def group(self) -> tuple[str, str]:
         return self.kind, self.when
 
+    @property
+    def is_setting(self) -> bool:
+        """Of an optimiser, as in `Adam's lr`."""
+        return self.kind == "update" and "'s " in self.name
+
     def __str__(self) -> str:
         return f"{self.name} ({', '.join(filter(None, (KINDS[self.kind], self.when)))})"
 

@@ -119,7 +119,7 @@ def compare_traces(ours: Trace, golden: Trace) -> Verdict:
     first = entries[at]
     if reshaped[at]:
         size = f"it is {first.form}, not {golden.entries[gated[at]].form}"
-    elif "'s " in first.name or first.kind == "loss":
+    elif first.is_setting or first.kind == "loss":
         size = f"its size is {ours.values[mine[at], 0]:.6g}, not {golden.values[gated[at], 0]:.6g}"
     else:
         worse = int((errors[at] / limits[at]).argmax())

@@ -43,11 +43,22 @@ def _pooled(limits: np.ndarray, base: Trace) -> np.ndarray:
             continue
         else:
             shared = np.quantile(np.minimum(own, 1e9), 0.75, axis=0)
-        exact = np.array(
-            ["'s " in base.entries[row].name for row in rows]
-        )  # an optimiser's settings
+        exact = np.array([base.entries[row].is_setting for row in rows])
         pooled[rows] = np.where(exact[:, None], own, np.maximum(own, shared))
     return pooled
+
+
+def _allow_jumps(limits: np.ndarray, base: Trace, first: int) -> None:
+    """From `first` on, noise comes in jumps, which a few runs may show in one measure only.
+
+    A jump that changes an array's pattern can change its size as much, and whatever a gradient
+    may do, the update that follows from it may do too.
+    """
+    rows = {(entry.kind, entry.name, entry.when): row for row, entry in enumerate(base.entries)}
+    for row, entry in enumerate(base.entries[first:], first):
+        if entry.kind == "update" and ("gradient", entry.name, entry.when) in rows:
+            limits[row] = np.maximum(limits[row], limits[rows["gradient", entry.name, entry.when]])
+        limits[row, 0] = max(limits[row, 0], min(limits[row, 1], MAX_LIMIT))
 
 
 def measure_limits(
@@ -61,7 +72,8 @@ def measure_limits(
     limits = FACTOR * _noise(base, others)
     kinds = [entry.kind for entry in base.entries]
     first = next((row for row, kind in enumerate(kinds) if kind in AFTER_BACKWARD), len(kinds))
-    later = slice(0 if trained_before else first, None)
-    limits[later] = np.maximum(limits, AMPLIFIED_FACTOR * _noise(base, amplified))[later]
+    first = 0 if trained_before else first
+    limits[first:] = np.maximum(limits, AMPLIFIED_FACTOR * _noise(base, amplified))[first:]
     limits = np.maximum(_pooled(limits, base), MIN_LIMIT)
+    _allow_jumps(limits, base, first)
     return np.where(limits > MAX_LIMIT, np.inf, limits)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import Any, Callable
 
-from .. import WATCH_VARIABLE
+from .. import COVERAGE_VARIABLE, VARIANT_VARIABLE, WATCH_VARIABLE
 from . import seeds
 
 # The function, as module:name below this package, that is given each of these modules.
@@ -65,7 +65,22 @@ def _hook(code: str) -> Callable[[Any], None]:
     return install
 
 
+def _measure_coverage(init_file: str) -> None:
+    """With the harness's own copy of coverage.py, which this environment need not have."""
+    import importlib.util
+
+    spec: Any = importlib.util.spec_from_file_location("coverage", init_file)
+    if "coverage" not in sys.modules:
+        sys.modules["coverage"] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(sys.modules["coverage"])
+    sys.modules["coverage"].process_startup()
+
+
 def start() -> None:
+    if os.environ.get(COVERAGE_VARIABLE):
+        _measure_coverage(os.environ[COVERAGE_VARIABLE])
+    if not (os.environ.get(WATCH_VARIABLE) or os.environ.get(VARIANT_VARIABLE)):
+        return
     hooks = _AfterImport()
     sys.meta_path.insert(0, hooks)
     if os.environ.get(WATCH_VARIABLE):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import os
 import threading
 import weakref
 from collections import Counter
@@ -13,11 +14,28 @@ from typing import Any, Callable
 
 import numpy as np
 
-from ..values import as_array
+from .. import NUDGE_VARIABLE
+from ..values import as_array, framework_of
 from .trace import MAX_CALLS, MAX_CALLS_FOR_SAMPLES, VARIANT, Trace, by_sample, readable
 
 MAX_USES = 3  # of one layer within one call, as of a recurrent cell
 MAX_MODELS_OF_A_CLASS = 8
+NUDGE_FACTOR, _, NUDGED_LAYER = os.environ.get(NUDGE_VARIABLE, "").partition(",")
+
+
+def _scaled(value: Any) -> Any:
+    if framework_of(value):
+        return value * float(NUDGE_FACTOR) if value.is_floating_point() else value
+    if isinstance(value, dict):
+        value.update({key: _scaled(item) for key, item in value.items()})
+    elif type(value) in (list, tuple):
+        return type(value)(map(_scaled, value))
+    return value
+
+
+def _plant_nudge(layer: Any) -> None:
+    forward = layer.forward
+    layer.forward = lambda *args, **kwargs: _scaled(forward(*args, **kwargs))
 
 
 @dataclass(frozen=True)
@@ -102,6 +120,8 @@ class LayerWatcher:
     def _name(self, layer: Any, name: str) -> None:
         if id(layer) not in self._names:
             self._names[id(layer)] = name
+            if name == NUDGED_LAYER:
+                _plant_nudge(layer)
             weakref.finalize(layer, self._forget, id(layer)).atexit = False
 
     def adopt(self, model: Any, nudge: bool = True) -> None:

@@ -38,14 +38,14 @@ def _duration(seconds: float) -> str:
     return f"{seconds / 60:.1f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
 
 
-_PAGES = jinja2.Environment(
+PAGES = jinja2.Environment(
     loader=jinja2.PackageLoader("harness.report.page"),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_PAGES.filters |= {
+PAGES.filters |= {
     "number": _number,
     "percent": percent,
     "duration": _duration,
@@ -136,7 +136,7 @@ def render(outcome: Outcome, earlier: Sequence[Run]) -> bytes:
     streaks = history.streaks(runs) if earlier else []
     facts = flat(run.environment)
     packages = run.environment["packages"]
-    page = _PAGES.get_template("report.html").render(
+    page = PAGES.get_template("report.html").render(
         outcome=outcome,
         run=run,
         runs=runs,

@@ -1,0 +1,58 @@
+"""Which step executes which line, by coverage.py."""
+
+import configparser
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import coverage
+
+from harness.plan.model import Step
+from harness.probe import COVERAGE_VARIABLE
+from harness.prove.copies import ProjectCopy
+
+SLOWDOWN = 5
+
+
+def measured(step: Step, copy: ProjectCopy, folder: Path) -> Step:
+    """The step, with every Python that it starts writing its lines below the folder."""
+    own = folder / step.key
+    own.mkdir(parents=True)
+    settings = configparser.ConfigParser(interpolation=None)
+    settings["run"] = {
+        "data_file": str(own / "lines"),
+        "include": f"{copy.folder}/*",
+        "parallel": "true",
+        "patch": "_exit, fork",
+        "disable_warnings": "no-data-collected, already-imported, no-ctracer",
+    }
+    with (own / "settings").open("w") as file:
+        settings.write(file)
+    variables = {
+        "COVERAGE_PROCESS_START": str(own / "settings"),
+        COVERAGE_VARIABLE: coverage.__file__,
+    }
+    return replace(step, env={**step.env, **variables}, timeout_s=step.timeout_s * SLOWDOWN)
+
+
+@dataclass
+class Reach:
+    steps: dict[Path, dict[int, set[str]]] = field(default_factory=dict)  # by file, then by line
+
+    @classmethod
+    def read(cls, steps: Iterable[Step], copy: ProjectCopy, folder: Path) -> "Reach":
+        reach = cls()
+        for step in steps:
+            for path in (folder / step.key).glob("lines.*"):
+                data = coverage.CoverageData(path)
+                data.read()
+                for name in data.measured_files():
+                    for line in data.lines(name) or ():
+                        lines = reach.steps.setdefault(copy.original(Path(name)), defaultdict(set))
+                        lines[line].add(step.key)
+        return reach
+
+    def of(self, file: Path, lines: Iterable[int]) -> set[str]:
+        by_line = self.steps.get(file, {})
+        return {key for line in lines for key in by_line.get(line, ())}
