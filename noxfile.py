@@ -14,6 +14,11 @@ nox.options.sessions = ["lint", "tests", "tipc_lite"]
 PYTHON = None if sys.version_info < (3, 13) else "3.12"
 PADDLES = {"2.6.2": "1.3.1", "3.2.2": "2.1.0", "3.3.1": "2.1.0"}  # with their paddle2onnx
 TORCH = "torch==2.13.0"
+# What the blind figure leaves out of rscan. docs/proof.md gives the reasons.
+NOT_PROVEN = (
+    *("__main__.py", "cli/__init__.py", "cli/parser.py", "cli/init", "console.py", "runtime.py"),
+    *("data/synth", "evaluation/attention.py", "model/seeded.py", "reference"),
+)
 WHOLE = ("--mode", "whole_train_whole_infer")
 
 
@@ -42,6 +47,14 @@ def tipc(session: nox.Session, *arguments: str, extras: str = "") -> None:
         uninstall(session, other)
     install(session, "-e", f".[{build},onnx{extras}]")
     session.run("tipc-harness", "run", *arguments, "--require-extras", *session.posargs)
+
+
+def prove_lite(session: nox.Session, *arguments: str) -> None:
+    install(session, "-e", ".[cpu,onnx]")
+    source = "--source", "rscan", "--omit", *(f"rscan/{name}" for name in NOT_PROVEN)
+    session.run(
+        "tipc-harness", "prove", "lite", "--device=cpu", *source, *arguments, *session.posargs
+    )
 
 
 @nox.session(python=PYTHON)
@@ -88,9 +101,14 @@ def lint(session: nox.Session) -> None:
 
 @nox.session(python=PYTHON)
 def faults(session: nox.Session) -> None:
-    """Plant faults one at a time, and tabulate which check catches each."""
-    install(session, "-e", ".[cpu,onnx]")
-    session.run("python", "-m", "benchmarks.faults", *session.posargs)
+    """Plant the written faults in turn, and list the check that catches each."""
+    prove_lite(session, "--mutants=0", "--faults=benchmarks/faults.yaml", "--floor=1")
+
+
+@nox.session(python=PYTHON)
+def prove(session: nox.Session) -> None:
+    """Plant random mutants of the code that computes a result: -- --seed S"""
+    prove_lite(session, "--mutants=300")
 
 
 @nox.session(python=PYTHON)

@@ -188,12 +188,12 @@ faults:
     new: "else self.characters[t].replace('l', 'I') for"
   - name: "charset: unknown characters kept in targets"
     file: ../rscan/config/charset.py
-    old: "[self.ids[character] for character in label if character in self.ids]"
-    new: "[self.ids.get(character, self.unknown) for character in label]"
+    old: "                lost += piece"
+    new: "                tokens.append(self.unknown)"
   - name: "charset: targets lower-cased"
     file: ../rscan/config/charset.py
-    old: "for character in label if"
-    new: "for character in label.lower() if"
+    old: "self.tokens(label)[0]"
+    new: "self.tokens(label.lower())[0]"
   - name: "loss: label smoothing"
     file: ../rscan/model/network.py
     old: "ignore_index=padding)"
@@ -248,8 +248,8 @@ faults:
     new: "correct / (samples + 1e-5),"
   - name: "metric: case counted"
     file: ../rscan/evaluation/metrics.py
-    old: "_NOT_ALPHANUMERIC.sub(\"\", text).lower()"
-    new: "_NOT_ALPHANUMERIC.sub(\"\", text)"
+    old: "\"LMN\").lower()"
+    new: "\"LMN\")"
   - name: "metric: distance over the label's length"
     file: ../rscan/evaluation/metrics.py
     old: "Levenshtein.normalized_distance(pair.label, pair.text)"
@@ -260,7 +260,7 @@ faults:
     new: "self.label.startswith(self.text[:4])"
   - name: "metric: emptied labels match anything"
     file: ../rscan/evaluation/metrics.py
-    old: "if label and not self._filtered(label):"
+    old: "if not self._filtered(label):"
     new: "if False:"
   - name: "metric: spaces counted"
     file: ../rscan/evaluation/metrics.py
@@ -287,9 +287,9 @@ faults:
     old: "min(at + size, len(self))"
     new: "min(at + size, len(self) - 1)"
   - name: "data: labels cut at a space"
-    file: ../rscan/data/labels.py
-    old: "return path.strip(), label.strip()"
-    new: "return path.strip(), label.split()[0]"
+    file: ../rscan/data/labels/forms.py
+    old: "path.strip(), label.strip())"
+    new: "path.strip(), label.split()[0])"
   - name: "batching: stops when one sample has ended"
     file: ../rscan/model/head.py
     old: "reading.sum().reshape"

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
 from typing import Any, TextIO
 
+from tipc_common import VERSION
 from tipc_common.errors import InputError, RunError
 from tipc_common.render import printable
 
@@ -40,7 +41,9 @@ def _help_with(purpose: str, example: str) -> dict[str, Any]:
 
 
 def new_parser(program: str, purpose: str, example: str) -> argparse.ArgumentParser:
-    return argparse.ArgumentParser(program, **_help_with(purpose, f"{program} {example}"))
+    parser = argparse.ArgumentParser(program, **_help_with(purpose, f"{program} {example}"))
+    parser.add_argument("--version", action="version", version=f"{program} {VERSION}")
+    return parser
 
 
 class Commands:

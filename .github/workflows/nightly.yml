@@ -14,16 +14,20 @@ jobs:
       matrix:
         session: [tipc_nightly, align]
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
       - run: pip install nox uv
-      - run: nox -s ${{ matrix.session }}
+      - uses: ./.github/actions/restore-reports
+        with:
+          name: ${{ matrix.session }}
+      - run: nox -s ${{ matrix.session }} -- --baseline best
       - if: always()
         uses: ./.github/actions/publish-report
         with:
           name: ${{ matrix.session }}
+          harness: .nox/${{ matrix.session }}/bin/tipc-harness
 
   # Set the repository's variables GPU_RUNNER (a self-hosted runner's label), TRAIN_DATA and
   # TEST_DATA (folders on it). GPUS is the number of cards to train on.
@@ -37,11 +41,13 @@ jobs:
       TEST_DATA: ${{ vars.TEST_DATA }}
       GPUS: ${{ vars.GPUS || 1 }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
+        with:
+          clean: false # reports/ holds the history, the baseline and the last checkpoints
       - run: python3 -m venv .venv && .venv/bin/pip install nox
-      - run: .venv/bin/nox -s tipc_lite -- --device gpu
+      - run: .venv/bin/nox -s tipc_lite -- --device gpu --baseline best
       - run: >
-          .venv/bin/nox -s tipc_full -- --device gpu
+          .venv/bin/nox -s tipc_full -- --device gpu --baseline best
           --train-data "$TRAIN_DATA" --data "$TEST_DATA" --set "gpus=$GPUS"
       - if: always()
         uses: ./.github/actions/publish-report

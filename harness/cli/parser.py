@@ -35,13 +35,18 @@ def _add_execution(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_run_commands(commands: Commands) -> None:
+    init = commands.add("init", "init:init",
+                        "Write suite.yaml, with a command watched, and a CI workflow.",
+                        "init -- python train.py --epochs 1")
+    init.add_argument("command", nargs="+", metavar="COMMAND", help="after --")
+
     run = commands.add("run", "run:run", "Run suites, judge the results and write a report.",
                        "run lite --data my_sets")
     add = run.add_argument
     add("suites", nargs="*", metavar="SUITE", help=SUITE_HELP)
     _add_request(run)
     _add_execution(run)
-    add("--baseline", metavar="RUN", help="gate accuracy and speed against this earlier run")
+    add("--baseline", metavar="RUN", help="gate accuracy and speed against this run, or the best")
     add("--require-extras", action="store_true", help="fail steps that lack a package")
     add("--fail-fast", action="store_true", help="stop at the first failure")
     add("--resume", type=Path, metavar="RUN", help="redo what failed or never ran in this run")
@@ -104,15 +109,21 @@ def _add_prove(commands: Commands) -> None:
 
 def _add_report_commands(commands: Commands) -> None:
     compare = commands.add("compare", "review:compare",
-                           "Show what differs between two runs. Exits 1 if a check is newly red.",
+                           "Is B better than A? Exits 1 if it is worse, or a check is newly red.",
                            "compare reports/20270101-020000-lite reports/latest")
-    compare.add_argument("before", type=Path, metavar="RUN_A")
-    compare.add_argument("after", type=Path, metavar="RUN_B")
+    compare.add_argument("before", type=Path, metavar="A", help="a run, or a --results folder")
+    compare.add_argument("after", type=Path, metavar="B", help="another")
+    compare.add_argument("--out", type=Path, metavar="FILE", help="default: B/compare.html")
 
     report = commands.add("report", "review:report",
                           "Render the newest of these runs again, with the others as its history.",
                           "report reports/*-nightly")
     report.add_argument("runs", nargs="+", type=Path, metavar="RUN")
+
+    prune = commands.add("prune", "review:prune",
+                         "For a CI cache: delete all that trends and --baseline best do not need.",
+                         "prune reports")
+    prune.add_argument("folder", type=Path, help="the folder that holds the runs")
 # fmt: on
 
 

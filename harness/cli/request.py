@@ -4,7 +4,7 @@ import shutil
 from argparse import Namespace
 from pathlib import Path
 
-from harness.plan.model import Request
+from harness.plan.model import BEST, Request
 from tipc_common.errors import InputError
 
 
@@ -21,7 +21,7 @@ def request_of(arguments: Namespace) -> Request:
         if not (found := shutil.which(given["python"])):
             raise InputError(f"--python {given['python']}: no such program")
         given["python"] = str(Path(found).absolute())
-    if "baseline" in given:
+    if given.get("baseline", BEST) != BEST:
         given["baseline"] = str(Path(given["baseline"]).resolve())
     plain = (
         "mode",

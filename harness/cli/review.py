@@ -1,16 +1,37 @@
-"""`compare` and `report`."""
+"""`compare`, `report` and `prune`."""
 
 from argparse import Namespace
 
 from harness.record.run import load_run
 from harness.report import history
-from harness.report.compare import compare_runs
+from harness.report.comparison import Comparison, open_side
+from harness.report.comparison.render import as_page, as_text
+from harness.run import memory
+from tipc_common.errors import InputError
+from tipc_common.files import atomic
+
+PAGE = "compare.html"
+PAGE_TITLE = b"<title>B against A</title>"
 
 
 def compare(arguments: Namespace) -> int:
-    text, newly_red = compare_runs(load_run(arguments.before), load_run(arguments.after))
-    print(text)
-    return int(newly_red)
+    comparison = Comparison(open_side(arguments.before), open_side(arguments.after))
+    print(as_text(comparison))
+    page = arguments.out or comparison.after.place / PAGE
+    try:
+        if not arguments.out and page.exists() and PAGE_TITLE not in page.read_bytes():
+            atomic.set_aside([page])
+        atomic.write_bytes(page, as_page(comparison))
+        print(f"\nPage: {page}")
+    except PermissionError:
+        print(f"\n{page} cannot be written; name another file with --out")
+    return int(comparison.regressed)
+
+
+def prune(arguments: Namespace) -> None:
+    if not arguments.folder.is_dir():
+        raise InputError(f"no folder {arguments.folder}")
+    print(f"deleted {len(list(memory.prune(arguments.folder)))} old runs, and slimmed the others")
 
 
 def report(arguments: Namespace) -> None:

@@ -1,6 +1,7 @@
 """Arrays against arrays, a block at a time."""
 
 import math
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +12,7 @@ from harness.verdict import FAILED, Uncheckable, Verdict, against, status_of, wi
 from tipc_common.results.arrays import BLOCK_VALUES, Array, blocks, loaded
 
 NUMBERS = "biufc"
+CONTEXT = 40  # characters
 
 
 def type_name(dtype: np.dtype[Any]) -> str:
@@ -82,6 +84,14 @@ def errors_between(name: str, ours: np.ndarray, expected: np.ndarray, rtol: floa
     return np.where(same, 0, errors)
 
 
+def _contrast(ours: Any, expected: Any) -> str:
+    """Of long texts, the stretch where they part."""
+    if isinstance(ours, str) and isinstance(expected, str):
+        start = max(len(os.path.commonprefix([ours, expected])) - CONTEXT, 0)  # noqa: RUF071
+        ours, expected = (text[start : start + 3 * CONTEXT] for text in (ours, expected))
+    return f"{ours!r}, not {expected!r}"
+
+
 @dataclass
 class ErrorSummary:
     """The errors of one array, gathered block by block."""
@@ -124,7 +134,7 @@ class ErrorSummary:
             message = f"largest error {size}" if self.seen else f"both are empty, {self.shape}"
             return Verdict(status_of(passed), message, self.largest, self.atol, detail=detail)
         ours, expected = self.worst_values
-        size = f"error {size}" if math.isfinite(self.largest) else f"{ours!r}, not {expected!r}"
+        size = f"error {size}" if math.isfinite(self.largest) else _contrast(ours, expected)
         message = f"{self.over or 1:,} of {self.seen:,} {self.name} differ. "
         message += f"Worst at {worst_place}: {size}"
         return Verdict(FAILED, message, self.largest, self.atol, detail=detail)

@@ -15,6 +15,14 @@ def wilson(share: float, samples: int) -> tuple[float, float]:
     return max(centre - half, 0.0), min(centre + half, 1.0)
 
 
+def paired_interval(newly_right: int, newly_wrong: int, samples: int) -> tuple[float, float]:
+    """The 95% interval of a gain in accuracy on the same samples, by Bonett and Price (2012)."""
+    right = (newly_right + 1) / (samples + 2)
+    wrong = (newly_wrong + 1) / (samples + 2)
+    half = Z_95 * math.sqrt((right + wrong - (right - wrong) ** 2) / (samples + 2))
+    return max(right - wrong - half, -1.0), min(right - wrong + half, 1.0)
+
+
 def _log_choose(total: int, taken: int) -> float:
     return math.lgamma(total + 1) - math.lgamma(taken + 1) - math.lgamma(total - taken + 1)
 

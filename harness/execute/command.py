@@ -30,7 +30,10 @@ def _launched(argv: list[str], attempt: Attempt, gpus: Sequence[str], path: str)
     devices = f"--gpus={','.join(gpus)}" if gpus else f"--nproc_per_node={attempt.step.ranks}"
     local = [f"--master=127.0.0.1:{_free_port()}", "--host=127.0.0.1", "--nnodes=1"]
     script, *rest = argv[4:]
-    if not script.endswith(".py"):
+    if script == "-m":  # the launcher takes a program, and no options for Python
+        rest = [script, *rest]
+        script = argv[0]
+    elif not script.endswith(".py"):
         script = shutil.which(script, path=path) or script
     return [*argv[:3], *local, f"--log_dir={attempt.results / 'ranks'}", devices, script, *rest]
 

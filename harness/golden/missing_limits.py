@@ -8,6 +8,7 @@ from pathlib import Path
 
 from harness.checks.base import Comparison
 from harness.checks.context import Context, Noise, Outputs
+from harness.compare.traces.limits import AMPLIFIED_FACTOR
 from harness.golden.tolerances import FACTOR, MIN_NOISE, Tolerances, entry_for, max_noise
 from harness.golden.update import recorders
 from harness.plan.model import Step, Suite
@@ -59,17 +60,19 @@ def measured_limits(
     unset: Sequence[tuple[Unset, Mapping[str, Noise]]],
 ) -> tuple[dict[Path, Tolerances], list[str]]:
     """The entries for each file, and a line on each limit."""
-    found: dict[tuple[Path, str], list[Verdict]] = defaultdict(list)
+    seen: dict[tuple[Path, str], list[float]] = defaultdict(list)
+    scales: dict[tuple[Path, str], float] = defaultdict(float)
     for one, noises in unset:
         noise = noises[one.key]
-        for other in (*noise.others, *noise.amplified):
-            for verdict in one.between(other, noise.repeat):
-                found[one.file, verdict.tolerance].append(verdict)
+        for runs, weight in ((noise.others, 1.0), (noise.amplified, AMPLIFIED_FACTOR / FACTOR)):
+            for verdict in (v for run in runs for v in one.between(run, noise.repeat)):
+                key = one.file, verdict.tolerance
+                seen[key].append(weight * (verdict.observed or 0.0))
+                scales[key] = max(scales[key], verdict.detail.get("scale", 1.0))
     entries: dict[Path, Tolerances] = defaultdict(dict)
     lines = []
-    for (file, name), verdicts in found.items():
-        errors = [verdict.observed or 0.0 for verdict in verdicts]
-        scale = max(verdict.detail.get("scale", 1.0) for verdict in verdicts)
+    for (file, name), errors in seen.items():
+        scale = scales[file, name]
         if max(errors) > FACTOR * max_noise(name) * scale:
             lines.append(f"{name} is too chaotic to gate: its noise is {max(errors):.2g}")
             continue

@@ -8,7 +8,7 @@ from harness.checks.metrics.metric import bounded
 from harness.checks.metrics.speed import Speed
 from harness.checks.samples.baseline import AgainstBaseline
 from harness.plan import matches
-from harness.plan.model import Request, Suite
+from harness.plan.model import BEST, Request, Suite
 from harness.record.open_run import OpenRun
 from harness.record.run import Run, StepRecord, is_gate
 from harness.verdict import FAILED, SKIPPED, Verdict
@@ -76,7 +76,7 @@ def _unearned(suite: Suite, records: Sequence[StepRecord], request: Request) -> 
     if request.recording or any(record.status == FAILED for record in records):
         return None
     gates = [verdict for record in records for verdict in record.verdicts if is_gate(verdict)]
-    if not request.baseline:  # which is what turns these on
+    if request.baseline in (None, BEST):  # only a run that is named demands these
         dormant = {c.title for step in suite.steps for c in step.checks if c.needs_baseline}
         gates = [verdict for verdict in gates if verdict.check not in dormant]
     if gates and all(verdict.status == SKIPPED for verdict in gates):
@@ -92,7 +92,9 @@ def _baseline_gates(run: Run, scored_before: Collection[str]) -> Iterator[StepRe
         suite, _, name = key.partition("/")
         yield _record(suite, name, Verdict(SKIPPED, reason, check=AgainstBaseline.kind))
     rows = (verdict for step in run.steps for verdict in step.verdicts)
-    if all(v.status == SKIPPED for v in rows if v.check in (AgainstBaseline.kind, Speed.kind)):
+    if not run.best and all(
+        v.status == SKIPPED for v in rows if v.check in (AgainstBaseline.kind, Speed.kind)
+    ):
         yield _failure(run.title, "baseline", "nothing could be compared with the baseline")
 
 
@@ -109,6 +111,6 @@ def overall(opened: OpenRun, scored_before: Collection[str], stopped: bool) -> l
         records += gates
         if not stopped and (failure := _unearned(suite, by_suite[suite.name] + gates, run.request)):
             failures.append(failure)
-    if run.request.baseline:
+    if run.baseline:
         records += _baseline_gates(run, scored_before)
     return records + failures

@@ -92,15 +92,15 @@ class Judge:
     def _baseline_of(self, record: StepRecord) -> Baseline | None:
         if self.baseline is None:
             return None
+        demanded = not self.run.best
         if (then := self._before.get(record.key)) is None:
-            return Baseline(None)
-        outputs = self.baseline.outputs(then, "the baseline")
+            return Baseline(None, demanded=demanded)
+        conditions = ""
         if not same_machine(self.run.environment, self.baseline.environment):
-            return Baseline(outputs, "the baseline ran on another machine")
-        if then.threads != record.threads:
-            threads = f"the baseline had {then.threads} threads, not {record.threads}"
-            return Baseline(outputs, threads)
-        return Baseline(outputs)
+            conditions = "the baseline ran on another machine"
+        elif then.threads != record.threads:
+            conditions = f"the baseline had {then.threads} threads, not {record.threads}"
+        return Baseline(self.baseline.outputs(then, "the baseline"), conditions, demanded)
 
     def check(self, step: Step, record: StepRecord, context: Context) -> Judged:
         gates = self._gates(step, record)

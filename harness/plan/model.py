@@ -17,6 +17,7 @@ MODES = (
 )
 STAGES = ("train", "eval", "export", "infer")
 LAUNCHER = ("-m", "paddle.distributed.launch")
+BEST = "best"  # for --baseline
 MAX_STEPS = 100_000
 OWN_INTERPRETER = re.compile(r"python(3(\.\d+)?)?")
 

@@ -114,12 +114,13 @@ def recording(
     ids: Iterable[object] | None, folder: str | os.PathLike[str] | None
 ) -> Iterator[Results]:
     """Outside the harness, and without a folder, nothing is written."""
-    place = folder or os.environ.get(RESULTS_VARIABLE)
-    results = Results(ids, Path(place) if place else None)
+    named = folder or os.environ.get(RESULTS_VARIABLE)
+    place = Path(named).absolute() if named else None
+    results = Results(ids, place)
     try:
         yield results
     finally:
         for watcher in results._watchers.values():
             watcher.uninstall()
     if place:
-        results._write(Path(place))
+        results._write(place)

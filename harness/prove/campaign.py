@@ -107,10 +107,7 @@ class Campaign:
 
     def _baseline(self, jobs: int | None) -> tuple[OpenRun, ProjectCopy, Reach]:
         opened = new_run(self.request, self.scratch / "baseline")
-        self.revision = opened.inputs.revision(opened.run.request.values)
-        self.revision += hashing.short_hash(
-            sorted(map(opened.inputs.hash, opened.inputs.expectations))
-        )
+        self.revision = opened.inputs.revision(opened.run.request.values) + opened.run.expectations
         copy = self._copy_project(opened.inputs.import_paths)
         lines = self.scratch / "lines"
         suites = [

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.checks.context import Outputs
-from harness.plan.model import Request, Step, log_file, results_folder
+from harness.plan.model import BEST, Request, Step, log_file, results_folder
 from harness.record.environment import shown_value
 from harness.record.hashing import RUN_FILE
 from harness.record.secrets import Redactor, placeholder, withheld_values
@@ -88,7 +88,9 @@ class Run:
     steps: list[StepRecord] = field(default_factory=list)
     overall: list[StepRecord] = field(default_factory=list)  # verdicts that belong to no step
     seconds: float = 0.0
-    revision: str = ""
+    revision: str = ""  # a hash of its code and inputs
+    expectations: str = ""  # a hash of its goldens and limits
+    best: str = ""  # the run that `--baseline best` stood for, if there was one
     digests: dict[str, str] = field(default_factory=dict)  # of withheld values and variables
 
     @property
@@ -98,6 +100,12 @@ class Run:
     @property
     def title(self) -> str:
         return " + ".join(dict.fromkeys(step.suite for step in self.steps)) or "nothing"
+
+    @property
+    def baseline(self) -> Path | None:
+        if self.request.baseline == BEST:
+            return Path(self.best) if self.best else None
+        return Path(self.request.baseline) if self.request.baseline else None
 
     def results(self, record: StepRecord) -> Path:
         return results_folder(self.folder, record.key)

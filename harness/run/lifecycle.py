@@ -5,7 +5,6 @@ import signal
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from threading import Event
 
 from harness.execute import EXECUTORS
@@ -66,7 +65,7 @@ def execute_run(
 ) -> bool:
     """Run what the run has no record of, and save it. False if it was interrupted."""
     run = opened.run
-    baseline = load_run(Path(run.request.baseline)) if run.request.baseline else None
+    baseline = load_run(run.baseline) if run.baseline else None
     done = {record.key for record in run.steps}
     began = time.monotonic()
     executor: Executor = pkgutil.resolve_name(EXECUTORS[run.request.executor])(opened, jobs)

@@ -9,12 +9,13 @@ from itertools import count
 from pathlib import Path
 
 from harness.plan import make_plan
-from harness.plan.model import Request, Suite, all_steps
+from harness.plan.model import BEST, Request, Suite, all_steps
 from harness.record import environment, secrets
-from harness.record.hashing import RUN_FILE, quick_hash
+from harness.record.hashing import RUN_FILE, portable, quick_hash, short_hash
 from harness.record.inputs import Inputs
 from harness.record.open_run import OpenRun
 from harness.record.run import Run, load_run
+from harness.run.memory import best_run, runs_in
 from tipc_common.errors import InputError, some
 from tipc_common.files import atomic
 
@@ -58,7 +59,7 @@ def _describe(
     shown = {**request.values, **{name: secrets.placeholder(name) for name in withheld}}
     inputs = Inputs(suites, folder, interpreter.import_paths)
     hashes = inputs.hashes()
-    if request.baseline:
+    if request.baseline and request.baseline != BEST:
         hashes["the baseline"] = quick_hash(load_run(Path(request.baseline)).folder / RUN_FILE)
     run = Run(
         folder,
@@ -72,17 +73,25 @@ def _describe(
     run.digests = {name: secrets.digest(value, started) for name, value in unstored.items()}
     # Runs whose withheld values might differ never count as the same revision.
     run.revision = inputs.revision({**request.values, **dict.fromkeys(withheld, started)})
+    run.expectations = short_hash(sorted(portable(inputs.hash(p)) for p in inputs.expectations))
     return OpenRun(run, request, suites, inputs, redactor)
 
 
 def new_run(request: Request, out: Path | None) -> OpenRun:
     suites = make_plan(request, Path("RUN"))  # first, so that a wrong call leaves no folder behind
     interpreter = environment.inspect_interpreter(request.python)
-    if request.baseline:
+    if request.baseline and request.baseline != BEST:
         load_run(Path(request.baseline))
     folder = new_folder(out, "+".join(suite.name for suite in suites))
     started = datetime.now().astimezone().isoformat(timespec="milliseconds")
-    return _describe(request, make_plan(request, folder), folder, started, interpreter)
+    opened = _describe(request, make_plan(request, folder), folder, started, interpreter)
+    if request.baseline == BEST:
+        best = best_run(runs_in(REPORTS), opened.run)
+        opened.run.best = str(best.folder) if best else ""
+        print(
+            f"baseline: {best.folder.name if best else 'none, as no green run of these goldens scored a set'}"
+        )
+    return opened
 
 
 def _with_values(run: Run, given: Mapping[str, str]) -> Request:

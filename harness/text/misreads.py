@@ -31,7 +31,8 @@ class Card:
     text: Pieces
     confidence: float | None
     picture: str
-    before: str | None
+    before: Pieces | None
+    right: bool
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,13 @@ def _pieces(shown: str, compared: str, differing: set[int]) -> Pieces:
     return pieces[:MAX_CHARACTERS]
 
 
-def _pictures(archive: Path, rows: Iterable[int]) -> dict[int, str]:
+def _changed_from(before: str, text: str) -> Pieces:
+    differing = {edit.src_pos for edit in Levenshtein.editops(before, text) if edit.tag != "insert"}
+    return _pieces(before, before, differing)
+
+
+def pictures_in(folder: Path, rows: Iterable[int]) -> dict[int, str]:
+    archive = folder / names.PICTURES
     found = {}
     if not archive.is_file():
         return {}
@@ -71,13 +78,17 @@ def _pictures(archive: Path, rows: Iterable[int]) -> dict[int, str]:
     return found
 
 
-def _card(
+def card(
     samples: Samples, row: int, pair: tuple[str, str], picture: str, before: str | None
 ) -> Card:
     edits = Levenshtein.editops(*pair)
     label = _pieces(samples.labels[row], pair[0], {e.src_pos for e in edits if e.tag != "insert"})
     text = _pieces(samples.texts[row], pair[1], {e.dest_pos for e in edits if e.tag != "delete"})
-    return Card(samples.ids[row][-200:], label, text, samples.confidences[row], picture, before)
+    was = None if before is None else _changed_from(before, samples.texts[row])
+    if before is not None and not edits:  # it is right now, so mark what was mended
+        text = _changed_from(samples.texts[row], before)
+    right = bool(samples.correct[row])
+    return Card(samples.ids[row][-200:], label, text, samples.confidences[row], picture, was, right)
 
 
 def _confusions(pairs: Iterable[tuple[str, str]]) -> list[tuple[tuple[str, str], int]]:
@@ -123,11 +134,11 @@ def misreads(folder: Path, verdicts: Sequence[Verdict]) -> Misreads | None:
     newly_right = dict(paired.get("newly_right", [])[:MAX_SHOWN])
     wrong = [row for row, correct in enumerate(samples.correct) if not correct]
     others = dict.fromkeys([row for row in wrong if row not in newly_wrong][:MAX_SHOWN])
-    pictures = _pictures(folder / names.PICTURES, [*others, *newly_wrong, *newly_right])
+    pictures = pictures_in(folder, [*others, *newly_wrong, *newly_right])
 
     def cards(rows: Mapping[int, str | None]) -> list[Card]:
         return [
-            _card(samples, row, pairs[row] if is_text else ("", ""), pictures.get(row, ""), before)
+            card(samples, row, pairs[row] if is_text else ("", ""), pictures.get(row, ""), before)
             for row, before in rows.items()
         ]
 

@@ -11,7 +11,7 @@ from rscan.config.spec import ModelSpec
 from rscan.console import progress
 from rscan.data.audit import audit, shared_images
 from rscan.data.images.decode import decode_image
-from rscan.data.sets import Dataset, LabelFile, open_configured, open_place
+from rscan.data.sets import open_configured, open_place
 from rscan.data.store import Sample, write_folder, write_lmdb
 from rscan.data.synth import Renderer
 from rscan.data.synth.fonts import load_faces
@@ -48,11 +48,7 @@ def synth(arguments: Namespace) -> None:
 
 
 def pack(arguments: Namespace) -> None:
-    if arguments.data_dir or arguments.delimiter:
-        root = arguments.data_dir or arguments.labels.parent
-        data = Dataset([LabelFile(arguments.labels, root, arguments.delimiter or "\t")])
-    else:
-        data = open_place(arguments.labels)
+    data = open_place(arguments.labels, arguments.data_dir, arguments.delimiter)
 
     def samples() -> Iterator[Sample]:
         for record in progress(data, len(data), "packing"):
@@ -69,7 +65,11 @@ def check(arguments: Namespace) -> int:
     if not arguments.config and (arguments.opt or not arguments.set):
         raise InputError("name a set, or a config with -c; -o needs a config")
     config = load_config(arguments.config, arguments.opt) if arguments.config else None
-    sets = [open_place(place) for place in (arguments.set, arguments.test) if place]
+    sets = [
+        open_place(place, arguments.data_dir, arguments.delimiter)
+        for place in (arguments.set, arguments.test)
+        if place
+    ]
     if config and not arguments.set:
         sections = config.settings.Train, None if sets else config.settings.Eval
         sets = [open_configured(section.dataset) for section in sections if section] + sets

@@ -2,7 +2,8 @@ import logging
 from argparse import Namespace
 
 from rscan.config import Config, load_config
-from rscan.data.sets import open_configured, open_place
+from rscan.config.schema import DataSection
+from rscan.data.sets import Dataset, open_configured, open_place
 from rscan.engines import engine_class, fastest_engine
 from rscan.engines.base import Engine, Options
 from rscan.evaluation.metrics import Comparison
@@ -34,12 +35,21 @@ def _engine(arguments: Namespace, config: Config) -> Engine:
     return engine_class(name).from_export(export, options)
 
 
+def _data(arguments: Namespace, section: DataSection) -> Dataset:
+    if arguments.data:
+        return open_place(arguments.data, arguments.data_dir, arguments.delimiter)
+    given = {"data_dir": arguments.data_dir, "delimiter": arguments.delimiter}
+    stated = {name: str(value) for name, value in given.items() if value}
+    return open_configured(section.dataset.model_copy(update=stated))
+
+
 def evaluate_model(arguments: Namespace) -> None:
     config = load_config(arguments.config, arguments.opt)
     section = config.data("Eval")
     ranks = join_ranks(config.gpu)
     results = open_results(arguments.results if ranks.writes else None)
-    data = open_place(arguments.data) if arguments.data else open_configured(section.dataset)
+    data = _data(arguments, section)
+    data = data.sampled(arguments.sample) if arguments.sample else data
     engine = _engine(arguments, config)
     batch_size = section.loader.batch_size_per_card
     if engine.runtime["device"] == "cpu":
@@ -47,7 +57,14 @@ def evaluate_model(arguments: Namespace) -> None:
     log.info("%s", ", ".join(f"{key}: {value}" for key, value in engine.runtime.items() if value))
     keep: Keep = "layers" if arguments.layers else "logits" if arguments.tensors else "texts"
     evaluation = evaluate(
-        engine, data, Comparison.of(config), batch_size, ranks, keep, section.loader.num_workers
+        engine,
+        data,
+        Comparison.of(config),
+        batch_size,
+        ranks,
+        keep,
+        section.loader.num_workers,
+        arguments.skip_unreadable,
     )
     log.info("metric eval ***************")
     for name in ("acc", "norm_edit_dis", "fps", "samples"):

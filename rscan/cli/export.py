@@ -3,8 +3,6 @@ from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
-
 from rscan import runtime
 from rscan.config import Config, load_config
 from rscan.data.batches import Batch, load_batch
@@ -27,8 +25,7 @@ def _calibration(place: Path | None, config: Config) -> Iterator[Batch]:
         data = open_place(place)
     else:
         data = Dataset([ImageFiles([place])])
-    spread = np.linspace(0, len(data) - 1, min(len(data), CALIBRATION_IMAGES)).astype(int)
-    return (load_batch(data.records([index]), config.spec) for index in spread)
+    return (load_batch([record], config.spec) for record in data.sampled(CALIBRATION_IMAGES))
 
 
 def export(arguments: Namespace) -> None:

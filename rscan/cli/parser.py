@@ -11,6 +11,18 @@ from tipc_common.results import FOLDER_VARIABLE
 PRECISIONS = ("fp32", "tf32", "fp16", "bf16", "int8", "fp64")
 WEIGHTS = "-c rec.yml -o Global.pretrained_model=output/best_accuracy"
 
+# PaddleOCR's flags for its detector, its classifier, its logging and its tuning.
+IGNORED_FLAGS = """
+    show_log ir_optim gpu_mem min_subgraph_size max_batch_size max_text_length rec_image_inverse
+    vis_font_path drop_score use_pdserving use_mp total_process_num process_id page_num
+    draw_img_save_dir save_crop_res crop_res_save_dir onnx_providers onnx_sess_options
+    use_angle_cls cls_model_dir cls_image_shape cls_batch_num cls_thresh label_list
+    det_algorithm det_model_dir det_limit_side_len det_limit_type det_box_type det_db_thresh
+    det_db_box_thresh det_db_unclip_ratio det_db_score_mode use_dilation rec_char_type
+"""
+# Those that ask for what rscan cannot do, unless they are off.
+UNSUPPORTED_FLAGS = ("use_xpu", "use_npu", "use_mlu", "use_gcu", "return_word_box")
+
 
 def boolean(text: str) -> bool:
     for value, spellings in ((True, "true t yes y 1"), (False, "false f no n 0")):
@@ -19,9 +31,32 @@ def boolean(text: str) -> bool:
     raise argparse.ArgumentTypeError(f"expected True or False, found {text!r}")
 
 
+def off(text: str) -> bool:
+    if boolean(text):
+        raise argparse.ArgumentTypeError("rscan has no such feature, so this must be False")
+    return False
+
+
+def first_card(text: str) -> int:
+    if text != "0":
+        raise argparse.ArgumentTypeError("choose the card with CUDA_VISIBLE_DEVICES")
+    return 0
+
+
+def _add_label_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--delimiter", help="between path and label (default: a tab, or what the file shows)")
+    add("--data-dir", type=Path, help="where the paths start (default: the label file's folder)")
+
+
+def _add_skipping(parser: argparse.ArgumentParser) -> None:
+    purpose = "list the images that cannot be read, and go on without them"
+    parser.add_argument("--skip-unreadable", action="store_true", help=purpose)
+
+
 def _add_config(parser: argparse.ArgumentParser, required: bool = True) -> None:
     add = parser.add_argument
-    add("-c", "--config", type=Path, required=required, help="a model config, as PaddleOCR's")
+    add("-c", "--config", type=Path, required=required, help="a model config, or lite")
     add("-o", "--opt", nargs="*", action="extend", default=[], metavar="KEY=VALUE",
         help="override keys of the config; the last value wins")  # fmt: skip
 
@@ -48,13 +83,16 @@ def _add_model_commands(commands: Commands) -> None:
     add("--data", type=Path, metavar="SET", help="a set's folder or label file, in place of Eval's")
     add("--engine", choices=tuple(ENGINES), help="default: the fastest one installed")
     add("--export", type=Path, metavar="DIR", help="score this export, not a checkpoint")
+    add("--sample", type=positive, metavar="N", help="score only N samples, evenly spread")
     add("--tensors", action="store_true", help="also write the logits to tensors.npz")
+    _add_label_options(evaluate)
 
     predict = commands.add("predict", "read:predict",
                            "Read images with a checkpoint; by default, with the bundled model.",
                            "predict sign.jpg photos/ --attention pictures")
     add = predict.add_argument
-    add("images", nargs="*", type=Path, help="files or folders (default: Global.infer_img)")
+    add("images", nargs="*", type=Path,
+        help="images, folders or lists of images (default: Global.infer_img)")
     add("--engine", choices=tuple(ENGINES), default="eager", help="default: eager")
     add("--attention", type=Path, metavar="DIR", help="draw where each branch looked")
 
@@ -62,6 +100,7 @@ def _add_model_commands(commands: Commands) -> None:
         add = parser.add_argument
         add("--precision", choices=PRECISIONS, default="fp32", help="default: fp32")
         add("--layers", action="store_true", help="also write each layer's fingerprint (eager)")
+        _add_skipping(parser)
 
     export = commands.add("export", "export:export",
                           "Write a model for Paddle Inference and ONNX Runtime.",
@@ -78,12 +117,24 @@ def _add_model_commands(commands: Commands) -> None:
         _add_results(parser)
 
 
+def _add_init(commands: Commands) -> None:
+    init = commands.add("init", "init:init",
+                        "Write a config, a suite and a CI workflow for your own recogniser.",
+                        "init ocr --data sets/invoices --checkpoint output/best_accuracy")
+    add = init.add_argument
+    add("folder", type=Path, metavar="DIR", help="for rec.yml and suite.yaml")
+    add("--data", type=Path, action="append", required=True, metavar="SET",
+        help="a label file, a set, or a folder of sets; it may be repeated")
+    add("--checkpoint", metavar="PREFIX", help="default: the config's, or the bundled model")
+    _add_config(init, required=False)
+
+
 def _add_infer(commands: Commands) -> None:
     infer = commands.add("infer", "read:infer", "Read images with an exported model.",
                          "infer --rec_model_dir=inference --image_dir=photos --use_onnx=True")
     add = infer.add_argument
     add("--rec_model_dir", type=Path, required=True, help="the export's folder")
-    add("--image_dir", type=Path, required=True, help="an image, or a folder of them")
+    add("--image_dir", type=Path, required=True, help="an image, or a folder or list of them")
     add("--rec_batch_num", type=positive, default=6, help="images at a time (default: 6)")
     add("--use_onnx", type=boolean, default=False, help="ONNX Runtime, not Paddle Inference")
     add("--use_gpu", type=boolean, help="default: the GPU if there is one")
@@ -96,6 +147,13 @@ def _add_infer(commands: Commands) -> None:
     for flag in ("rec_char_dict_path", "rec_image_shape", "rec_algorithm"):
         add(f"--{flag}", help="checked against the export")
     add("--use_space_char", type=boolean, help="checked against the export")
+    add("--warmup", type=boolean, default=False, help="run one batch before the timing")
+    add("--gpu_id", type=first_card, help=argparse.SUPPRESS)
+    for flag in UNSUPPORTED_FLAGS:
+        add(f"--{flag}", type=off, help=argparse.SUPPRESS)
+    for flag in IGNORED_FLAGS.split():
+        add(f"--{flag}", nargs="*", help=argparse.SUPPRESS)
+    _add_skipping(infer)
     _add_results(infer)
 
 
@@ -130,8 +188,7 @@ def _add_data_commands(commands: Commands) -> None:
     add = pack.add_argument
     add("labels", type=Path, help="a label file, or a set's folder")
     add("out", type=Path, help="a new folder")
-    add("--delimiter", help="between path and label (default: a tab)")
-    add("--data-dir", type=Path, help="where the paths start (default: the label file's folder)")
+    _add_label_options(pack)
 
     check = commands.add("check", "data:check",
                          "Audit a set, or a config's Train and Eval sets. Exits 1 on any finding.",
@@ -140,6 +197,7 @@ def _add_data_commands(commands: Commands) -> None:
     add("set", type=Path, nargs="?", help="a label file, or a folder with sets")
     add("--test", type=Path, metavar="SET", help="also audit this one, and find shared images")
     add("--list", type=Path, metavar="FILE", help="write every finding to this CSV file")
+    _add_label_options(check)
     _add_config(check, required=False)
 
 
@@ -171,6 +229,7 @@ def build_parser() -> argparse.ArgumentParser:
     purpose = "Train, evaluate, export and run the RobustScanner text recogniser."
     parser = new_parser("rscan", purpose, "predict sign.jpg")
     commands = Commands(parser, "rscan.cli")
+    _add_init(commands)
     for add in (_add_model_commands, _add_infer, _add_data_commands, _add_reference_commands):
         add(commands)
     return parser

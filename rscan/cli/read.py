@@ -12,7 +12,7 @@ import numpy as np
 from rscan import console
 from rscan.api import BUNDLED_MODEL, recorded_spec
 from rscan.config import load_config
-from rscan.config.charset import load_charset
+from rscan.config.dictionary import load_charset
 from rscan.config.overrides import parse_overrides
 from rscan.data.batches import Batch
 from rscan.data.images.preprocess import prepare
@@ -41,7 +41,14 @@ def _write(results: ResultWriter | None, readings: Readings, engine: Engine) -> 
     if results:
         readings.write(results)
         samples = len(readings.rows)
-        results.summary({"samples": samples, "fps": samples / readings.seconds}, engine.runtime)
+        results.summary(
+            {
+                "samples": samples,
+                "skipped": len(readings.skipped),
+                "fps": samples / readings.seconds,
+            },
+            engine.runtime,
+        )
 
 
 def predict(arguments: Namespace) -> None:
@@ -74,6 +81,9 @@ def predict(arguments: Namespace) -> None:
     numbers = count(1)
 
     def on_batch(batch: Batch, readings: list[Reading]) -> None:
+        for record, reading in zip(batch.records, readings, strict=True):
+            log.info("infer_img: %s", record.origin)
+            log.info("\t result: %s\t%s", reading.text, round(reading.confidence, 6))
         _announce(batch, readings)
         if arguments.attention:
             from rscan.evaluation.attention import draw_attention
@@ -86,12 +96,19 @@ def predict(arguments: Namespace) -> None:
                 draw_attention(engine, weights, image, ratio, arguments.attention / name)
 
     keep: Keep = "layers" if arguments.layers else "logits" if results else "texts"
-    readings = read_set(engine, Dataset([images]), PREDICT_BATCH, keep, on_batch=on_batch)
+    readings = read_set(
+        engine,
+        Dataset([images]),
+        PREDICT_BATCH,
+        keep,
+        on_batch=on_batch,
+        skip_unreadable=arguments.skip_unreadable,
+    )
     _write(results, readings, engine)
     if listing:
         lines = (
-            f"{path}\t{row.reading.text}\t{row.reading.confidence:.6f}\n"
-            for (_, path), row in zip(images.files, readings.rows, strict=True)
+            f"{images.files[row.number][1]}\t{row.reading.text}\t{row.reading.confidence:.6f}\n"
+            for row in readings.rows
         )
         atomic.write_bytes(Path(listing), "".join(lines).encode(errors="surrogateescape"))
 
@@ -109,15 +126,16 @@ def _check_flags(arguments: Namespace, export: Export) -> None:
     short_shape = f"{spec.image_channels},{spec.height},{spec.max_width}"
     if (arguments.rec_image_shape or shape).replace(" ", "") not in (shape, short_shape):
         refuse("rec_image_shape", f"its shape is {shape}")
-    appended = spec.characters.endswith(" ")
-    listed = ""
+    entries = list(spec.characters)
+    listed = []
     if arguments.rec_char_dict_path:
         given = load_charset(arguments.rec_char_dict_path, use_space=False)
-        listed = given.characters
-        if spec.characters not in (listed, listed + " "):
+        listed = list(given.characters)
+        if entries not in (listed, [*listed, " "]):
             refuse("rec_char_dict_path", given.difference(spec.charset))
-    if arguments.use_space_char not in (None, appended) and not listed.endswith(" "):
-        refuse("use_space_char", f"its charset ends in {spec.characters[-1]!r}")
+    appended = len(entries) > len(listed) if listed else entries[-1] == " "
+    if arguments.use_space_char not in (None, appended) and listed[-1:] != [" "]:
+        refuse("use_space_char", f"it has {len(entries)} characters, ending in {entries[-1]!r}")
     for precision, name in ONNX_FILES.items():
         named = arguments.rec_model_dir.name == name
         if named and not (
@@ -142,12 +160,17 @@ def infer(arguments: Namespace) -> None:
     engine = engine_class("onnx" if arguments.use_onnx else "paddle").from_export(export, options)
     folder = arguments.save_log_path
     with console.logging_to(folder / "infer.log") if folder else nullcontext():
-        if arguments.benchmark:
+        if arguments.benchmark or arguments.warmup:
             blank = np.zeros((48, 160, 3), np.uint8)
             engine.run(*prepare([blank] * min(size, len(data)), export.spec))
         began = time.perf_counter()
         readings = read_set(
-            engine, data, size, "logits" if results else "texts", on_batch=_announce
+            engine,
+            data,
+            size,
+            "logits" if results else "texts",
+            on_batch=_announce,
+            skip_unreadable=arguments.skip_unreadable,
         )
         if arguments.benchmark:
             log.info("%s", ", ".join(f"{key}: {value}" for key, value in engine.runtime.items()))

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from rscan import console, runtime
 from rscan.config import Config, load_config
+from rscan.data.audit import check_charset_fits
 from rscan.data.batches import TrainingBatches
 from rscan.data.sets import open_configured
 from rscan.evaluation.results import open_results
@@ -22,7 +23,8 @@ def _batches(config: Config, ranks: Ranks) -> TrainingBatches:
         raise InputError(f"{config.path} has no Optimizer section")
     section = config.data("Train")
     seed = config.settings.Global.seed
-    data = open_configured(section.dataset)
+    data = open_configured(section.dataset, one_image_a_line=True)
+    check_charset_fits(data, config.spec, config.settings.Global.max_lossy_labels)
     return TrainingBatches(data, section, config.spec, seed, ranks.rank, ranks.count)
 
 
@@ -57,7 +59,7 @@ def train(arguments: Namespace) -> None:
         trainer.train()
 
 
-def reference_steps(arguments: Namespace) -> None:
+def reference_steps(arguments: Namespace) -> None:  # pragma: no cover (PyTorch)
     config = load_config(arguments.config, arguments.opt)
     runtime.require("torch")
     from rscan.reference.steps import train_steps
@@ -65,7 +67,7 @@ def reference_steps(arguments: Namespace) -> None:
     train_steps(config, _batches(config, Ranks()), open_results(arguments.results))
 
 
-def reference_recipe(arguments: Namespace) -> None:
+def reference_recipe(arguments: Namespace) -> None:  # pragma: no cover (PyTorch)
     from rscan.cli.data import sign_renderer
 
     config = load_config(arguments.config, arguments.opt)

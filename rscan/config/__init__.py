@@ -1,10 +1,12 @@
 """A model config: the file, its overrides, and the model that they describe."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from rscan.config.charset import Charset, load_charset
+from rscan.config.bundled import find_config, with_bundled_paths
+from rscan.config.charset import Charset
+from rscan.config.dictionary import load_charset
 from rscan.config.overrides import apply_override, parse_overrides
 from rscan.config.schema import DataSection, Settings
 from rscan.config.spec import ModelSpec
@@ -33,8 +35,11 @@ class Config:
         return section
 
 
-def load_config(path: Path, options: Sequence[str] = ()) -> Config:
+def load_config(given: Path, options: Sequence[str] = ()) -> Config:
+    path = find_config(given)
     document = read_yaml(path)
+    if path != given:
+        document = replace(document, data=with_bundled_paths(document.data))
     overrides = parse_overrides(options)
     for key, value in overrides.items():
         apply_override(document.data, key, value)

@@ -1,27 +1,31 @@
 """The characters a model reads, and the one owner of its token ids."""
 
 import string
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path, PurePosixPath
 
 import numpy as np
 
 from tipc_common.errors import InputError
-from tipc_common.files.text import read_lines
 
 DICT90 = string.digits + string.ascii_letters + "!\"#$%&'()*+,-./:;<=>?@[\\]_`~"
-BUILT_IN_PATH = "ppocr/utils/dict90.txt"
 UNKNOWN_TEXT = "<UKN>"
-MAX_DICTIONARY_BYTES = 4 << 20
+
+# A string, unless an entry has several code points or none.
+Characters = str | tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Charset:
     """Ids are the characters in order, then unknown, start and end in one, then padding."""
 
-    characters: str
+    characters: Characters
+
+    @classmethod
+    def of(cls, entries: Sequence[str]) -> "Charset":
+        return cls("".join(entries) if all(len(e) == 1 for e in entries) else tuple(entries))
 
     @property
     def unknown(self) -> int:
@@ -46,11 +50,36 @@ class Charset:
 
     @cached_property
     def ids(self) -> dict[str, int]:
+        """Of an entry that repeats, the last counts, as in PaddleOCR."""
         return {character: index for index, character in enumerate(self.characters)}
+
+    @cached_property
+    def _clusters(self) -> list[str]:
+        """The longer entries that single ones cannot spell, longest first."""
+        needed = (entry for entry in self.ids if not all(map(self.ids.__contains__, entry)))
+        return sorted(needed, key=len, reverse=True)
+
+    def _split(self, text: str) -> tuple[list[int], str]:
+        tokens = []
+        lost = ""
+        while text:
+            piece = next(filter(text.startswith, self._clusters), text[0])
+            spelled = [piece] if piece in self.ids else unicodedata.normalize("NFD", piece)
+            if all(map(self.ids.__contains__, spelled)):
+                tokens += [self.ids[entry] for entry in spelled]
+            else:
+                lost += piece
+            text = text[len(piece) :]
+        return tokens, lost
+
+    def tokens(self, label: str) -> tuple[list[int], str]:
+        """A label's ids, and its characters outside the charset. Accents count in either form."""
+        as_typed = self._split(label)
+        return self._split(unicodedata.normalize("NFC", label)) if as_typed[1] else as_typed
 
     def encode(self, label: str, length: int) -> list[int]:
         """The training target. Characters outside the charset are dropped."""
-        tokens = [self.ids[character] for character in label if character in self.ids]
+        tokens = self.tokens(label)[0]
         if not tokens:
             raise InputError(f"label {label!r} has no character of the charset")
         room = length - 2  # start and end take a place each
@@ -82,35 +111,3 @@ class Charset:
             if mine != theirs:
                 return f"entry {line} is {mine!r} against {theirs!r}"
         return f"{len(self.characters)} characters against {len(other.characters)}"
-
-
-def load_charset(path: str, use_space: bool) -> Charset:
-    """Read a dictionary of one character a line."""
-    file = Path(path.replace("\\", "/"))
-    if PurePosixPath(file) == PurePosixPath(BUILT_IN_PATH) and not file.exists():
-        characters = DICT90
-    else:
-        characters = _read_dictionary(file)
-    if use_space and " " in characters:
-        raise InputError(f"{path} lists a space and use_space_char adds another; drop one")
-    return Charset(f"{characters} " if use_space else characters)
-
-
-def _read_dictionary(path: Path) -> str:
-    first_line: dict[str, int] = {}
-    for number, line in enumerate(read_lines(path, MAX_DICTIONARY_BYTES), 1):
-        entry = line.strip(" \t") or line.strip("\t")
-        if entry.isspace() and len(entry) > 1:
-            raise InputError(f"{path}:{number}: leave one space for a space entry, or else none")
-        if entry == '""""' or entry == '","':  # how a spreadsheet saves these two
-            entry = entry[1]
-        if not entry:
-            continue
-        if len(entry) > 1:
-            raise InputError(f"{path}:{number}: {entry[:20]!r} is not a single character")
-        if entry in first_line:
-            raise InputError(f"{path}:{number}: {entry!r} repeats line {first_line[entry]}")
-        first_line[entry] = number
-    if not first_line:
-        raise InputError(f"{path} lists no characters")
-    return "".join(first_line)

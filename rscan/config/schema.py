@@ -2,9 +2,9 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from rscan.config.charset import BUILT_IN_PATH
+from rscan.config.dictionary import BUILT_IN_PATH
 from tipc_common.files.yamlfile import Section, Share
 
 
@@ -12,6 +12,13 @@ def _listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
+def _off(value: bool) -> bool:
+    if value:
+        raise ValueError("rscan has no such feature, so this must be false")
+    return value
+
+
+Off = Annotated[bool, AfterValidator(_off)]
 Count = Annotated[int, Field(ge=1)]
 Whole = Annotated[int, Field(ge=0)]
 Width = Annotated[int, Field(ge=1, le=8192)]
@@ -25,8 +32,16 @@ class GlobalSection(Section):
     ignored_keys = frozenset(
         {"use_visualdl", "use_wandb", "infer_mode", "debug", "distributed", "to_static"}
         | {"profiler_options", "print_mem_info", "d2s_train_image_shape", "model_name"}
+        | {"character_type", "log_ranks", "export_with_pir", "find_unused_parameters", "algorithm"}
+        | {"pdx_model_name", "uniform_output_enabled", "infer_visual_type", "save_visual"}
+        | {"amp_custom_black_list", "amp_custom_white_list"}
     )
     use_gpu: bool = False
+    use_xpu: Off = False
+    use_npu: Off = False
+    use_mlu: Off = False
+    use_gcu: Off = False
+    use_sync_bn: Off = False
     seed: Whole = 1024
     epoch_num: Count = 1
     max_steps: Count | None = None
@@ -42,6 +57,8 @@ class GlobalSection(Section):
     pretrained_model: FilePath | None = None
     checkpoints: FilePath | None = None
     new_charset: bool = False
+    pretrained_dict_path: FilePath | None = None
+    max_lossy_labels: Share = 0.2
     save_inference_dir: FilePath | None = None
     infer_img: FilePath | None = None
     save_res_path: FilePath | None = None
@@ -149,7 +166,7 @@ class MetricSection(Section):
 
 class DecodeSection(Section):
     img_mode: Literal["BGR", "RGB"] = "BGR"
-    channel_first: Annotated[bool, Field(le=0)] = False
+    channel_first: Off = False
 
 
 class ResizeSection(Section):
@@ -190,6 +207,7 @@ def _with_defaults(transform: Any) -> Any:
 
 
 class DatasetSection(Section):
+    ignored_keys = frozenset({"ext_op_transform_idx", "ds_width"})
     name: Literal["SimpleDataSet", "LMDBDataSet", "FolderDataSet"]
     data_dir: FilePath
     label_file_list: Annotated[list[FilePath], BeforeValidator(_listed)] = Field(
@@ -224,7 +242,7 @@ class DatasetSection(Section):
 
 
 class LoaderSection(Section):
-    ignored_keys = frozenset({"use_shared_memory"})
+    ignored_keys = frozenset({"use_shared_memory", "num_sections"})
     batch_size_per_card: Count
     shuffle: bool = False
     drop_last: bool = False
@@ -237,7 +255,7 @@ class DataSection(Section):
 
 
 class Settings(Section):
-    ignored_keys = frozenset({"profiler_options"})
+    ignored_keys = frozenset({"profiler_options", "wandb"})
     Global: GlobalSection = GlobalSection()
     Optimizer: OptimizerSection | None = None
     Architecture: ArchitectureSection

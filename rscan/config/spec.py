@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
-from rscan.config.charset import DICT90, Charset
+from rscan.config.charset import DICT90, Characters, Charset
 
 # Batch norm cancels the first kind of bias and softmax the second, so their true gradient is
 # zero. Adam would blow the rounding noise up to full-sized steps that differ between machines.
@@ -20,7 +20,7 @@ def is_wide_kernel(shape: Sequence[int]) -> bool:
 
 @dataclass(frozen=True)
 class ModelSpec:
-    characters: str = DICT90
+    characters: Characters = DICT90
     max_length: int = 40
     remove_symbols: bool = True
     image_channels: int = 3
@@ -47,10 +47,16 @@ class ModelSpec:
     def image_shape(self) -> tuple[int, int, int, int]:
         return self.image_channels, self.height, self.min_width, self.max_width
 
+    @property
+    def format(self) -> int:
+        """Of the records that hold it. Format 2 allows a list for the characters."""
+        return 1 if isinstance(self.characters, str) else 2
+
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "ModelSpec":
         tuples = {name: tuple(fields[name]) for name in ("channels", "layers")}
-        return cls(**{**fields, **tuples})
+        characters = Charset.of(fields["characters"]).characters
+        return cls(**{**fields, **tuples, "characters": characters})

@@ -1,6 +1,7 @@
 """What is wrong with a set, found before a training finds it."""
 
 import hashlib
+import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -9,7 +10,11 @@ import numpy as np
 
 from rscan.config.spec import ModelSpec
 from rscan.data.sets import Dataset, Record
-from tipc_common.errors import InputError
+from tipc_common.errors import InputError, some
+
+log = logging.getLogger(__name__)
+
+SAMPLED_LABELS = 2000
 
 
 class Finding(NamedTuple):
@@ -31,16 +36,38 @@ class Audit:
 def _label_findings(record: Record, spec: ModelSpec) -> Iterator[Finding]:
     label = record.label or ""
     room = spec.max_length - 2
-    outside = [character for character in label if character not in spec.charset.ids]
-    if not label:
+    tokens, outside = spec.charset.tokens(label)
+    if not label.strip():
         yield Finding("empty label", record.origin, "")
     if outside:
         listed = "".join(dict.fromkeys(outside))
         yield Finding("outside the charset", record.origin, f"{listed!r} in {label!r}")
-    if len(label) - len(outside) > room:
+    if len(tokens) > room:
         yield Finding(
-            "label too long", record.origin, f"{len(label)} characters; the most is {room}"
+            "label too long", record.origin, f"{len(tokens)} characters; the most is {room}"
         )
+
+
+def lost_characters(record: Record, spec: ModelSpec) -> str:
+    """Those of its label that the charset lacks. Spaces are left out on purpose."""
+    return spec.charset.tokens(record.label or "")[1].replace(" ", "")
+
+
+def check_charset_fits(data: Dataset, spec: ModelSpec, max_share: float) -> None:
+    """Before a training, on labels from all over its set."""
+    records = data.sampled(SAMPLED_LABELS)
+    lossy = [(r.origin, r.label, lost) for r in records if (lost := lost_characters(r, spec))]
+    if not lossy:
+        return
+    characters = "".join(dict.fromkeys("".join(lost for _, _, lost in lossy)))[:40]
+    examples = some([f"{origin} ({label!r})" for origin, label, _ in lossy], 3)
+    found = f"{len(lossy)} of {len(records)} training labels have characters outside the charset"
+    found += f", which are dropped: {characters!r}, as in {examples}"
+    if len(lossy) > max_share * len(records):
+        raise InputError(
+            f"{found}. Add them to Global.character_dict_path, or raise Global.max_lossy_labels"
+        )
+    log.warning("%s", found)
 
 
 def audit(data: Dataset, records: Iterable[Record], spec: ModelSpec) -> Audit:

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from rscan.config.schema import DataSection
 from rscan.config.spec import ModelSpec
 from rscan.data.images.augment import augment
-from rscan.data.images.preprocess import resize, stack
+from rscan.data.images.preprocess import is_squeezed, resize, stack
 from rscan.data.sets import Dataset, Record
 from tipc_common.errors import InputError
 from tipc_common.machine import cores
@@ -23,9 +23,11 @@ Made = TypeVar("Made")
 @dataclass
 class Batch:
     records: list[Record]
+    slots: list[int]  # each record's place among those that were asked for
     images: np.ndarray
     valid_ratio: np.ndarray
     unusable: list[str]  # a message for each record that is left out
+    squeezed: list[str]  # the origins of images that are too long for the model
     targets: np.ndarray = field(default_factory=lambda: np.zeros((0, 0), np.int64))
 
 
@@ -53,13 +55,17 @@ def load_batch(
     kept = []
     resized = []
     unusable = []
+    squeezed = []
     for slot, record in enumerate(records):
         try:
-            resized.append(resize(picture(slot, record), spec))
-            kept.append(record)
+            image = picture(slot, record)
+            resized.append(resize(image, spec))
+            if is_squeezed(image, spec):
+                squeezed.append(record.origin)
+            kept.append(slot)
         except InputError as error:
             unusable.append(f"{record.origin}: {error}")
-    return Batch(kept, *stack(resized, spec), unusable)
+    return Batch([records[slot] for slot in kept], kept, *stack(resized, spec), unusable, squeezed)
 
 
 def _random(*entropy: int) -> np.random.RandomState:
@@ -118,6 +124,10 @@ class TrainingBatches:
         targets = []
 
         def picture(slot: int, record: Record) -> np.ndarray:
+            if record.others:
+                images = record.content, *record.others
+                chosen = _random(self.seed, epoch, 2, indices[slot]).randint(len(images))
+                record = replace(record, content=images[chosen])
             image = record.image()
             targets.append(charset.encode(record.label or "", self.spec.max_length))
             if self.odds is None:

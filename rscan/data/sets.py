@@ -11,8 +11,9 @@ import lmdb
 import numpy as np
 
 from rscan.config.schema import DatasetSection
-from rscan.data.images.decode import SUFFIXES, decode_image, read_file
-from rscan.data.labels import read_labels
+from rscan.data.image_files import named_images
+from rscan.data.images.decode import decode_image, read_file
+from rscan.data.labels import Entry, read_labels
 from tipc_common.errors import InputError
 from tipc_common.files.datasets import LABEL_FILE, LMDB_FILE, find_sets, folders_holding
 
@@ -26,6 +27,7 @@ class Record:
     label: str | None
     content: bytes | Path
     defect: str = ""
+    others: tuple[Path, ...] = ()  # further images of its label, for a training to choose from
 
     def encoded(self) -> bytes:
         if self.defect:
@@ -43,21 +45,32 @@ class Part(Protocol):
 
 
 class LabelFile:
-    def __init__(self, file: Path, root: Path, delimiter: str = "\t") -> None:
+    def __init__(
+        self, file: Path, root: Path, delimiter: str = "\t", one_image_a_line: bool = False
+    ) -> None:
+        """A line's images are a sample each, unless one of them is to be chosen."""
         if not root.is_dir():
             raise InputError(f"no data folder {root}")
         self.file = file
         self.root = root
         self.entries = read_labels(file, delimiter)
+        if not one_image_a_line and any(entry.others for entry in self.entries):
+            self.entries = [
+                Entry(line, path, label)
+                for line, first, label, others in self.entries
+                for path in (first, *others)
+            ]
 
     def __len__(self) -> int:
         return len(self.entries)
 
+    def _record(self, entry: Entry) -> Record:
+        origin = f"{self.file}:{entry.line}: {entry.path}"
+        others = tuple(self.root / path for path in entry.others)
+        return Record(entry.path, origin, entry.label, self.root / entry.path, others=others)
+
     def records(self, indices: Sequence[int]) -> list[Record]:
-        return [
-            Record(path, f"{self.file}:{line}: {path}", label, self.root / path)
-            for line, path, label in (self.entries[index] for index in indices)
-        ]
+        return [self._record(self.entries[index]) for index in indices]
 
 
 class Database:
@@ -118,21 +131,10 @@ class Database:
 
 
 class ImageFiles:
-    """Unlabelled files. A folder stands for the images in it, known by their names."""
+    """Unlabelled images."""
 
     def __init__(self, places: Sequence[Path]) -> None:
-        self.files: list[tuple[str, Path]] = []
-        for place in places:
-            if not place.exists():
-                raise InputError(f"no image or folder {place}")
-            if not place.is_dir():
-                self.files.append((str(place), place))
-                continue
-            visible = (path for path in sorted(place.iterdir()) if not path.name.startswith("."))
-            found = [(path.name, path) for path in visible if path.suffix.lower() in SUFFIXES]
-            if not found:
-                raise InputError(f"no images in {place} (looked for {' '.join(SUFFIXES)})")
-            self.files += found
+        self.files = list(named_images(places))
 
     def __len__(self) -> int:
         return len(self.files)
@@ -164,6 +166,11 @@ class Dataset:
         }
         return [next(found[owner]) for owner in owners.tolist()]
 
+    def sampled(self, count: int) -> "Dataset":
+        """At most this many samples, evenly spread."""
+        indices = np.linspace(0, len(self) - 1, min(len(self), count)).astype(int)
+        return Dataset([_Selection(self, indices)])
+
     def spans(self, size: int) -> Iterator[range]:
         return (range(at, min(at + size, len(self))) for at in range(0, len(self), size))
 
@@ -171,27 +178,53 @@ class Dataset:
         return (record for span in self.spans(256) for record in self.records(span))
 
 
-def _part(folder: Path, root: Path) -> Part:
+@dataclass(frozen=True)
+class _Selection:
+    whole: Dataset
+    indices: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.indices)
+
+    def records(self, indices: Sequence[int]) -> list[Record]:
+        return self.whole.records(self.indices[list(indices)])
+
+
+def _part(folder: Path, root: Path, one_image_a_line: bool = False) -> Part:
     if (folder / LMDB_FILE).exists():
         return Database(folder, "" if folder == root else f"{folder.relative_to(root).as_posix()}/")
-    return LabelFile(folder / LABEL_FILE, folder)
+    return LabelFile(folder / LABEL_FILE, folder, one_image_a_line=one_image_a_line)
 
 
-def open_place(place: Path) -> Dataset:
-    """A label file, a set's folder, or else all the sets below a folder."""
-    if place.is_file():
-        return Dataset([LabelFile(place, place.parent)])
+def set_folders(place: Path) -> list[Path]:
     is_set = (place / LMDB_FILE).exists() or (place / LABEL_FILE).exists()
-    return Dataset([_part(folder, place) for folder in ([place] if is_set else find_sets(place))])
+    return [place] if is_set else find_sets(place)
 
 
-def open_configured(section: DatasetSection) -> Dataset:
+def open_place(place: Path, data_dir: Path | None = None, delimiter: str | None = None) -> Dataset:
+    """A label file, a set's folder, or else all the sets below a folder.
+
+    `data_dir` is where a label file's paths start, if not beside it.
+    """
+    if place.is_file() or data_dir or delimiter:
+        file = place / LABEL_FILE if place.is_dir() else place
+        return Dataset([LabelFile(file, data_dir or file.parent, delimiter or "\t")])
+    return Dataset([_part(folder, place) for folder in set_folders(place)])
+
+
+def open_configured(section: DatasetSection, one_image_a_line: bool = False) -> Dataset:
     root = Path(section.data_dir)
     if section.name == "SimpleDataSet":
-        files = [LabelFile(Path(f), root, section.delimiter) for f in section.label_file_list]
-        return Dataset(files, section.ratio_list)
+        files = map(Path, section.label_file_list)
+        parts: list[Part] = [LabelFile(f, root, section.delimiter, one_image_a_line) for f in files]
+        return Dataset(parts, section.ratio_list)
     if section.name == "FolderDataSet":
-        return Dataset(open_place(root).parts, section.ratio_list)
+        if root.is_file():
+            return Dataset(
+                [LabelFile(root, root.parent, "\t", one_image_a_line)], section.ratio_list
+            )
+        parts = [_part(folder, root, one_image_a_line) for folder in set_folders(root)]
+        return Dataset(parts, section.ratio_list)
     if not root.is_dir():
         raise InputError(f"no data folder {root}")
     databases = [_part(folder, root) for folder in folders_holding(root, LMDB_FILE)]

@@ -21,20 +21,23 @@ class EagerEngine(Engine):
     title = "eager Paddle"
     precisions: ClassVar = {"cpu": ("fp32",), "gpu": ("fp32", "tf32", "fp16", "bf16")}
 
-    def __init__(self, network: "RobustScanner", on_gpu: bool, precision: str = "fp32") -> None:
+    def __init__(self, network: "RobustScanner", on_gpu: bool, options: Options) -> None:
+        precision = options.precision
         self.check_precision(precision, on_gpu)
         self.network = network
         self.spec = network.spec
         self.autocast = AUTOCAST.get(precision)
-        self.runtime = runtime.describe("eager", on_gpu, precision)
+        self.runtime = runtime.describe("eager", on_gpu, precision, options.threads)
 
     @classmethod
     def from_checkpoint(cls, prefix: str | Path, spec: ModelSpec, options: Options) -> Engine:
         checkpoint = load_checkpoint(prefix)
-        on_gpu = runtime.start_paddle(options.gpu, tf32=options.precision == "tf32")
+        on_gpu = runtime.start_paddle(
+            options.gpu, options.threads, tf32=options.precision == "tf32"
+        )
         from rscan.model.network import trained_network
 
-        return cls(trained_network(checkpoint, spec), on_gpu, options.precision)
+        return cls(trained_network(checkpoint, spec), on_gpu, options)
 
     def _read(
         self, images: np.ndarray, valid_ratio: np.ndarray, layers: Layers | None

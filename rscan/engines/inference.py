@@ -37,7 +37,7 @@ class InferenceEngine(Engine):
         weights = export.file("inference.pdiparams")
         half = precision == "fp16"
         mode = inference.PrecisionType.Half if half else inference.PrecisionType.Float32
-        if tensorrt_batch:
+        if tensorrt_batch:  # pragma: no cover (GPU only)
             if not on_gpu or not any(inference.get_trt_compile_version()):
                 raise InputError("TensorRT needs a GPU and a Paddle that was built with it")
             if program.suffix == ".json":
@@ -45,7 +45,7 @@ class InferenceEngine(Engine):
         config = inference.Config(str(program), str(weights))
         config.disable_glog_info()
         config.set_cpu_math_library_num_threads(runtime.cpu_threads(threads))
-        if on_gpu:
+        if on_gpu:  # pragma: no cover (GPU only)
             plain = inference.PrecisionType.Float32 if tensorrt_batch else mode
             config.enable_use_gpu(GPU_POOL_MB, runtime.card(), plain)
         else:
@@ -54,7 +54,7 @@ class InferenceEngine(Engine):
             config.enable_mkldnn()
         elif config.mkldnn_enabled():  # Paddle 3 turns it on by itself
             config.disable_mkldnn()
-        if tensorrt_batch and program.suffix == ".pdmodel":
+        if tensorrt_batch and program.suffix == ".pdmodel":  # pragma: no cover (GPU only)
             config.enable_tensorrt_engine(
                 max_batch_size=tensorrt_batch, min_subgraph_size=15, precision_mode=mode
             )
@@ -65,12 +65,14 @@ class InferenceEngine(Engine):
             name += "+onednn"
         self.runtime = runtime.describe(name, on_gpu, precision, threads)
 
-    def _shapes(self, batch: int) -> dict[str, tuple[int, ...]]:
+    def _shapes(self, batch: int) -> dict[str, tuple[int, ...]]:  # pragma: no cover (GPU only)
         spec = self.spec
         image = batch, spec.image_channels, spec.height, spec.max_width
         return {"image": image, "valid_ratio": (batch,)}
 
-    def _converted(self, program: Path, batch: int, half: bool) -> tuple[Path, Path]:
+    def _converted(
+        self, program: Path, batch: int, half: bool
+    ) -> tuple[Path, Path]:  # pragma: no cover (GPU only)
         """Paddle 3 applies TensorRT to the saved program, not when a predictor starts."""
         from paddle.tensorrt.export import Input, PrecisionMode, TensorRTConfig, convert
 

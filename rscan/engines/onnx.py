@@ -67,7 +67,9 @@ class OnnxEngine(Engine):
         tuning.intra_op_num_threads = runtime.cpu_threads(options.threads)
         tuning.enable_mem_pattern = False  # it would hold a second copy of the working memory
         providers: list[object] = ["CPUExecutionProvider"]
-        if options.gpu is not False and precision != "int8" and has_cuda():
+        if (
+            options.gpu is not False and precision != "int8" and has_cuda()
+        ):  # pragma: no cover (GPU only)
             tuning.use_deterministic_compute = True
             settings = {
                 "device_id": runtime.card(),

@@ -1,6 +1,6 @@
 """Word accuracy and normalised edit distance."""
 
-import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,13 +11,11 @@ from rscan.config import Config
 from tipc_common.errors import InputError
 
 MAX_UNFILTERED_SHARE = 0.05
-_SYMBOL = re.compile("[^A-Za-z0-9\u4e00-\u9fa5]")
-_NOT_ALPHANUMERIC = re.compile("[^A-Za-z0-9]")
 
 
 def without_symbols(text: str) -> str:
-    """What `Global.rm_symbol` leaves."""
-    return _SYMBOL.sub("", text).lower()
+    """The letters, marks and digits of any script, in lower case."""
+    return "".join(c for c in text if unicodedata.category(c)[0] in "LMN").lower()
 
 
 class Pair(NamedTuple):
@@ -44,16 +42,15 @@ class Comparison:
         return cls(config.spec.remove_symbols, metric.is_filter, metric.ignore_space)
 
     def _filtered(self, text: str) -> str:
-        if self.remove_symbols:
-            text = without_symbols(text)
-        return _NOT_ALPHANUMERIC.sub("", text).lower() if self.is_filter else text
+        return without_symbols(text) if self.remove_symbols or self.is_filter else text
 
     def pair(self, label: str, text: str) -> Pair:
+        label, text = (unicodedata.normalize("NFC", side) for side in (label, text))
         if self.ignore_space:
             label = label.replace(" ", "")
             text = text.replace(" ", "")
-        if label and not self._filtered(label):  # else any other symbol would match it
-            return Pair(label, text, unfiltered=True)
+        if not self._filtered(label):  # else any other symbol would match it
+            return Pair(label, text, unfiltered=bool(label))
         return Pair(self._filtered(label), self._filtered(text))
 
     def check_unfiltered(self, count: int, samples: int) -> None:
@@ -62,7 +59,7 @@ class Comparison:
             settings = " and ".join(name for name in on if on[name])
             raise InputError(
                 f"{count} of {samples} labels would be empty under {settings}, "
-                "which cannot score their script; set that to False"
+                "which drops symbols; set that to False"
             )
 
 

@@ -1,5 +1,6 @@
 """A set streamed through an engine. Evaluation, prediction and inference all come this way."""
 
+import logging
 import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -19,6 +20,8 @@ from rscan.evaluation.metrics import without_symbols
 from tipc_common.errors import InputError, RunError, some
 from tipc_common.results import IDS
 from tipc_common.results.writer import ResultWriter
+
+log = logging.getLogger(__name__)
 
 Keep = Literal["texts", "logits", "layers"]  # each includes those before it
 # The second step shows whether state is carried; later ones would add nothing new.
@@ -45,6 +48,7 @@ class Readings:
     rows: list[Row] = field(default_factory=list)
     arrays: dict[str, list[np.ndarray]] = field(default_factory=lambda: defaultdict(list))
     seconds: float = 0.0  # spent in the engine
+    skipped: list[str] = field(default_factory=list)  # a message for each unreadable image
 
     @classmethod
     def joined(cls, shares: list["Readings"]) -> "Readings":
@@ -52,6 +56,7 @@ class Readings:
         rows = [row for share in shares for row in share.rows]
         order = np.argsort([row.number for row in rows])
         whole = cls([rows[at] for at in order], seconds=max(share.seconds for share in shares))
+        whole.skipped = [message for share in shares for message in share.skipped]
         for name in shares[0].arrays:
             pieces = [piece for share in shares for piece in share.arrays.get(name, ())]
             whole.arrays[name] = [np.concatenate(pieces)[order]]
@@ -73,11 +78,16 @@ class Readings:
             results.tensors(self.tensors())
 
 
+def _shown(text: str, spec: ModelSpec) -> str:
+    """A text of symbols alone keeps them, or its confidence would stand beside nothing."""
+    return (without_symbols(text) or text) if spec.remove_symbols else text
+
+
 def decode(logits: np.ndarray, spec: ModelSpec) -> list[Reading]:
     if not np.isfinite(logits).all():
         raise RunError("the model's logits hold NaN or infinity")
     decoded = (spec.charset.decode(sample) for sample in logits)
-    return [Reading(without_symbols(t) if spec.remove_symbols else t, c, t) for t, c in decoded]
+    return [Reading(_shown(text, spec), confidence, text) for text, confidence in decoded]
 
 
 def _layer_fingerprints(
@@ -102,16 +112,19 @@ def read_set(
     share: slice = slice(None),
     workers: int = 1,
     on_batch: Callable[[Batch, list[Reading]], None] | None = None,
+    skip_unreadable: bool = False,
 ) -> Readings:
     """Read this share of the batches. An unreadable image is an error that names them all."""
     spec = engine.spec
     readings = Readings()
-    unusable = []
+    unusable = readings.skipped
+    squeezed = []
     spans = list(data.spans(batch_size))[share]
     batches = prefetched(lambda span: load_batch(data.records(span), spec), spans, workers)
     for span, batch in zip(spans, progress(batches, len(spans), "reading"), strict=True):
         unusable += batch.unusable
-        if unusable:
+        squeezed += batch.squeezed
+        if not batch.records or (unusable and not skip_unreadable):
             continue
         started = time.perf_counter()
         if keep == "layers":
@@ -124,11 +137,20 @@ def read_set(
         if keep != "texts":
             readings.arrays["logits"].append(logits)
         texts = decode(logits, spec)
-        for number, record, reading in zip(span, batch.records, texts, strict=True):
-            readings.rows.append(Row(number, record.id, record.label, reading))
+        for slot, record, reading in zip(batch.slots, batch.records, texts, strict=True):
+            readings.rows.append(Row(span[slot], record.id, record.label, reading))
         if on_batch:
             on_batch(batch, texts)
-    if unusable:
+    if unusable and not (skip_unreadable and len(unusable) < len(data)):
         listed = some(unusable, 20, "\n  ")
-        raise InputError(f"{len(unusable)} of {len(data)} images cannot be read:\n  {listed}")
+        hint = "" if skip_unreadable else "\n--skip-unreadable goes on without them"
+        raise InputError(f"{len(unusable)} of {len(data)} images cannot be read:\n  {listed}{hint}")
+    for message in unusable:
+        log.warning("skipped %s", message)
+    if squeezed:
+        log.warning(
+            "%d images are lines too long for a model that reads words, and are squeezed to under "
+            "a quarter of their width; cut them into words: %s",
+            *(len(squeezed), some(squeezed, 3)),
+        )
     return readings

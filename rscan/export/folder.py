@@ -10,7 +10,7 @@ from tipc_common.errors import InputError
 from tipc_common.files import atomic
 from tipc_common.files.versioned import read_versioned
 
-FORMAT = 1
+FORMAT = 2
 RECORD = "rscan.json"
 GROUP = "inference"
 ONNX_FILES = {"fp32": "inference.onnx", "int8": "inference.int8.onnx"}
@@ -52,7 +52,7 @@ class Export:
 
 def write_record(folder: Path, spec: ModelSpec) -> None:
     files = {path.name: _checksum(path) for path in sorted(folder.iterdir())}
-    record = {"format": FORMAT, "spec": spec.to_json(), "files": files}
+    record = {"format": spec.format, "spec": spec.to_json(), "files": files}
     (folder / RECORD).write_bytes(atomic.json_bytes(record))
 
 

@@ -18,7 +18,7 @@ from tipc_common.files.versioned import parse_versioned
 
 log = logging.getLogger(__name__)
 
-FORMAT = 1
+FORMAT = 2
 PARAMETER_NAMES = "StructuredToParameterName@@"
 # Our record follows the pickle's end, where PaddleOCR and pickle.load never look.
 RECORD_MARK = b"\nrscan-checkpoint\n"
@@ -112,7 +112,9 @@ def write_weights(
     content = {**weights, PARAMETER_NAMES: dict(names)} if names else weights
     with path.open("wb") as file:
         pickle.dump(content, file, protocol=4)
-        file.write(RECORD_MARK + json.dumps({"format": FORMAT, "spec": spec.to_json()}).encode())
+        file.write(
+            RECORD_MARK + json.dumps({"format": spec.format, "spec": spec.to_json()}).encode()
+        )
 
 
 def save_weights(prefix: str | Path, weights: Weights, spec: ModelSpec) -> None:

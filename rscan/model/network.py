@@ -37,9 +37,12 @@ class RobustScanner(nn.Layer):
         return {name: tensor.numpy() for name, tensor in self.state_dict().items()}
 
     def load(self, checkpoint: Checkpoint, new_charset: bool = False) -> None:
+        shapes = {name: tuple(tensor.shape) for name, tensor in self.state_dict().items()}
+        self.assign(weights_for(checkpoint, self.spec, shapes, new_charset))
+
+    def assign(self, weights: Weights) -> None:
         state = self.state_dict()
-        shapes = {name: tuple(tensor.shape) for name, tensor in state.items()}
-        for name, array in weights_for(checkpoint, self.spec, shapes, new_charset).items():
+        for name, array in weights.items():
             state[name].set_value(array)
 
 

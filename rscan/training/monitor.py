@@ -3,7 +3,7 @@
 import logging
 import statistics
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Mapping
 from datetime import timedelta
 from typing import Any
@@ -12,6 +12,7 @@ import numpy as np
 
 from harness.probe.fingerprint import fingerprint
 from rscan.config import Config
+from rscan.data.audit import lost_characters
 from rscan.data.batches import Batch
 from rscan.evaluation.metrics import Comparison, score
 from rscan.model.checkpoint import Weights, lstm_alias
@@ -33,6 +34,8 @@ class Monitor:
         self.samples = 0
         self.skipped = 0
         self.seconds = 0.0
+        self.lossy_labels = 0
+        self.lost: Counter[str] = Counter()
 
     def record_arrays(self, group: str, arrays: Weights) -> None:
         if self.results:
@@ -45,6 +48,10 @@ class Monitor:
         self.record_arrays("gradient", dict(reversed(gradients.items())))
 
     def record_batch(self, step: int, batch: Batch) -> None:
+        for record in batch.records:
+            if lost := lost_characters(record, self.config.spec):
+                self.lossy_labels += 1
+                self.lost.update(lost)
         if len(self.curve) < FINGERPRINTED_BATCHES and batch.records:
             inputs = {"images": batch.images, "valid_ratio": batch.valid_ratio}
             inputs["targets"] = batch.targets.astype(np.float32)
@@ -80,6 +87,15 @@ class Monitor:
             f"epoch: [{epoch}/{self.general.epoch_num}], global_step: {step}, lr: {rate:.6f}, "
             f"{smoothed}ips: {self.samples / self.seconds:.5f} samples/s, eta: {eta}"
         )
+
+    def log_lossy_labels(self) -> None:
+        if self.lossy_labels:
+            lost = "".join(character for character, _ in self.lost.most_common(40))
+            log.warning(
+                "%d of the labels seen lost characters outside the charset: %r",
+                self.lossy_labels,
+                lost,
+            )
 
     def write_curve(self) -> None:
         if self.results:

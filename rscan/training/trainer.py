@@ -15,12 +15,14 @@ from rscan import console, runtime
 from rscan.config import Config
 from rscan.data.batches import Batch, TrainingBatches
 from rscan.data.sets import Dataset
+from rscan.engines.base import Options
 from rscan.engines.eager import EagerEngine
 from rscan.evaluation.metrics import Comparison
 from rscan.evaluation.scoring import evaluate
-from rscan.model.checkpoint import CHARSET_LAYERS, Checkpoint, file_of, load_checkpoint
+from rscan.model.checkpoint import Checkpoint, file_of, load_checkpoint
 from rscan.model.network import RobustScanner
 from rscan.ranks import Ranks
+from rscan.training.fine_tuning import charset_layers
 from rscan.training.folder import continues_in_place
 from rscan.training.monitor import Monitor
 from rscan.training.optimiser import Optimiser
@@ -65,14 +67,19 @@ class Trainer:
         if self.general.checkpoints:
             self._resume(self.general.checkpoints)
         elif self.general.pretrained_model:
-            self.network.load(
-                load_checkpoint(self.general.pretrained_model), self.general.new_charset
-            )
-            log.info("load pretrain successful from %s", self.general.pretrained_model)
-            if self.general.new_charset:
-                log.info("new charset: %s start untrained", " and ".join(CHARSET_LAYERS))
+            self._load_pretrained(self.general.pretrained_model)
         else:
             log.info("train from scratch")
+
+    def _load_pretrained(self, prefix: str) -> None:
+        checkpoint = load_checkpoint(prefix)
+        self.network.load(checkpoint, self.general.new_charset)
+        log.info("load pretrain successful from %s", prefix)
+        if self.general.new_charset:
+            charset = self.config.spec.charset
+            dictionary = self.general.pretrained_dict_path
+            layers = charset_layers(checkpoint, self.network.weights(), charset, dictionary)
+            self.network.assign(layers)
 
     def _resume(self, prefix: str) -> None:
         saved = load_checkpoint(prefix)
@@ -197,7 +204,7 @@ class Trainer:
         assert self.held_out
         loader = self.config.data("Eval").loader
         metrics = evaluate(
-            EagerEngine(self.network, self.on_gpu),
+            EagerEngine(self.network, self.on_gpu, Options()),
             self.held_out,
             Comparison.of(self.config),
             loader.batch_size_per_card,
@@ -232,8 +239,10 @@ class Trainer:
                 monitor.record_arrays(
                     kind, {name: moments[name][kind] for name in self.optimiser.trained}
                 )
+        monitor.log_lossy_labels()
         best = {f"best_{k.removeprefix('best_')}": v for k, v in self.progress.best.items()}
         metrics = {"steps": self.progress.global_step, "skipped": monitor.skipped, **best}
+        metrics["lossy_labels"] = monitor.lossy_labels
         precision = self.general.amp_dtype if self.optimiser.autocast else "fp32"
         setting = {"seed": self.general.seed, "ranks": self.ranks.count}
         monitor.write_summary(metrics, runtime.describe("eager", self.on_gpu, precision) | setting)

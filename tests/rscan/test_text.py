@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import SAVED_FORMS
 
-from rscan.config.charset import DICT90, Charset, load_charset
+from rscan.config.charset import DICT90, Charset
+from rscan.config.dictionary import load_charset
 from rscan.evaluation.metrics import Comparison, score
 from tipc_common.errors import InputError
 

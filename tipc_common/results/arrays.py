@@ -25,6 +25,7 @@ def _read_header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype[Any]]
 @dataclass(frozen=True)
 class StoredArray:
     path: Path
+    archive: zipfile.ZipFile  # shared, as opening one lists all its members
     member: str
     shape: tuple[int, ...]
     fortran_order: bool
@@ -35,11 +36,7 @@ class StoredArray:
         return math.prod(self.shape)
 
     def _stored_blocks(self, count: int) -> Iterator[np.ndarray]:
-        with (
-            reading(self.path),
-            zipfile.ZipFile(self.path) as archive,
-            archive.open(self.member) as file,
-        ):
+        with reading(self.path), self.archive.open(self.member) as file:
             _read_header(file)
             for start in range(0, self.size, count):
                 wanted = min(count, self.size - start)
@@ -90,13 +87,14 @@ def archive_of(source: str, arrays: Mapping[str, Array]) -> Archive:
 
 def read_arrays(path: Path) -> Archive:
     arrays = {}
-    with reading(path), zipfile.ZipFile(path) as archive:
+    with reading(path):
+        archive = zipfile.ZipFile(path)
         for member in archive.namelist():
             name = member.removesuffix(".npy")
             if name == member or name in arrays:
                 raise ValueError(f"{member} is no array, or is there twice")
             with archive.open(member) as file:
-                arrays[name] = StoredArray(path, member, *_read_header(file))
+                arrays[name] = StoredArray(path, archive, member, *_read_header(file))
             if arrays[name].dtype.hasobject:
                 raise ValueError(
                     f"{name} holds Python objects, which would run code as they load. Save rows "

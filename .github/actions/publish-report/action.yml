@@ -4,6 +4,9 @@ inputs:
   name:
     description: The artifact's name.
     required: true
+  harness:
+    description: The path of tipc-harness. With it, reports/ is pruned and cached for the next run.
+    default: ""
 runs:
   using: composite
   steps:
@@ -12,11 +15,21 @@ runs:
         if [ -f reports/latest/summary.md ]; then
           cat reports/latest/summary.md >> "$GITHUB_STEP_SUMMARY"
         fi
-    - uses: actions/upload-artifact@v4
+    - uses: actions/upload-artifact@v6
       with:
         name: ${{ inputs.name }}
         path: |
-          reports/2*
+          reports/latest/
           !reports/**/*.pd*
           !reports/**/*.onnx
           !reports/**/*.mdb
+    - if: inputs.harness != ''
+      shell: bash
+      env:
+        HARNESS: ${{ inputs.harness }}
+      run: '"$HARNESS" prune reports'
+    - if: inputs.harness != ''
+      uses: actions/cache/save@v5
+      with:
+        path: reports/2*
+        key: ${{ inputs.name }}-${{ github.run_id }}-${{ github.run_attempt }}

@@ -7,7 +7,7 @@ from pydantic import Field
 from harness.checks.base import Check
 from harness.checks.context import Context
 from harness.checks.metrics.retains import keeps_share
-from harness.verdict import SKIPPED, Uncheckable, Verdict
+from harness.verdict import FAILED, SKIPPED, Verdict
 
 
 class Speed(Check):
@@ -20,8 +20,9 @@ class Speed(Check):
         baseline = context.baseline
         if baseline is None:
             return [Verdict(SKIPPED, "no --baseline run was given")]
+        unfit = FAILED if baseline.demanded else SKIPPED
         if baseline.outputs is None:
-            raise Uncheckable("the baseline did not run this step")
+            return [Verdict(unfit, "the baseline did not run this step")]
         if baseline.other_conditions:
-            raise Uncheckable(f"{baseline.other_conditions}, so speeds cannot be compared")
+            return [Verdict(unfit, f"{baseline.other_conditions}, so speeds cannot be compared")]
         return [keeps_share(self.name, context.results, baseline.outputs, 1 - self.margin)]

@@ -1,5 +1,6 @@
 """The gate that --baseline puts on every step that the earlier run scored."""
 
+from collections import Counter
 from contextlib import suppress
 
 from harness.checks.base import Check
@@ -22,6 +23,10 @@ def is_scored(outputs: Outputs) -> bool:
     return "acc" in outputs.metrics or has_scored_samples(outputs)
 
 
+def _labelled(outputs: Outputs) -> Counter[tuple[str, str]]:
+    return Counter(zip(outputs.samples.ids, outputs.samples.labels, strict=True))
+
+
 def _counts(outputs: Outputs) -> tuple[int, int]:
     samples = int(outputs.metric("samples"))
     return round(outputs.metric("acc") * samples), samples
@@ -40,6 +45,9 @@ class AgainstBaseline(Check):
         if "acc" in before.metrics:
             ours.metric("acc")  # it must still be reported
         if has_scored_samples(before):
+            chosen = context.baseline and not context.baseline.demanded
+            if chosen and _labelled(ours) != _labelled(before):
+                return [Verdict(SKIPPED, "the set is not the one that the best run scored")]
             return [state_rate(no_worse(ours.samples, before.samples, alpha), context)]
         message = movement("acc", before.metric("acc"), ours.metric("acc"))
         if ours.metric("acc") >= before.metric("acc"):

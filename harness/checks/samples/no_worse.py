@@ -10,7 +10,7 @@ from harness.checks.base import Difference
 from harness.checks.context import Context, Outputs
 from harness.checks.samples.samples import SampleComparison, movement
 from harness.compare.samples import accuracy, changed_rows, no_worse, paired
-from harness.verdict import FAILED, SKIPPED, Uncheckable, Verdict
+from harness.verdict import FAILED, SKIPPED, Verdict
 
 RUN_ALPHA = 0.05
 
@@ -37,8 +37,6 @@ class NoWorse(SampleComparison):
     def compare(self, context: Context, reference: Outputs) -> list[Verdict]:
         alpha = shared_alpha(context) if self.shares_alpha else self.alpha
         verdict = no_worse(context.results.samples, reference.samples, alpha)
-        if verdict.status == SKIPPED:  # a gate that cannot fail is no gate
-            raise Uncheckable(verdict.message)
         return [state_rate(verdict, context) if self.shares_alpha else verdict]
 
     def difference(self, context: Context, verdicts: Sequence[Verdict]) -> Difference:

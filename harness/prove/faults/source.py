@@ -75,7 +75,9 @@ class Source:
             compound = hasattr(node, "body") or hasattr(node, "cases")
             ends = [getattr(part, "end_lineno", 0) for part in (parts[1:] if compound else parts)]
             lines = range(node.lineno, max([node.lineno, *ends]) + 1)
-            if _only_reports(node) or any(_EXCLUDED.search(self._lines[n - 1]) for n in lines):
+            header = range(node.lineno, getattr(node, "body", [node])[0].lineno)
+            marked = any(_EXCLUDED.search(self._lines[n - 1]) for n in {*lines, *header})
+            if marked or _only_reports(node):
                 if isinstance(node, ast.If):  # the other branch still counts
                     yield from self._statements(ast.Module(node.orelse, []))
                 continue

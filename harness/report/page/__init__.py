@@ -42,8 +42,6 @@ PAGES = jinja2.Environment(
     loader=jinja2.PackageLoader("harness.report.page"),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
 )
 PAGES.filters |= {
     "number": _number,

@@ -71,17 +71,20 @@ def decode_image(encoded: bytes) -> np.ndarray:
             if plain is None:
                 raise ValueError("its pixels cannot be decoded")
             return plain
-        image.load()  # which turns a TIFF upright by itself
-        turn = _TURNS.get(image.getexif().get(_ORIENTATION, 1))
-        image = _opaque_rgb(image) if turn is None else _opaque_rgb(image).transpose(turn)
-        pixels = image.tobytes("raw", "BGR")
+        return pixels_of(image)
     except Image.DecompressionBombError:
         raise InputError(_TOO_LARGE) from None
     except Image.UnidentifiedImageError:
         raise InputError("not an image" if encoded else "an empty file") from None
     except (OSError, ValueError, SyntaxError) as error:
         raise InputError(f"a damaged image ({error})") from None
-    return np.frombuffer(pixels, np.uint8).reshape(image.height, image.width, 3)
+
+
+def pixels_of(image: Image.Image) -> np.ndarray:
+    image.load()  # which turns a TIFF upright by itself
+    turn = _TURNS.get(image.getexif().get(_ORIENTATION, 1))
+    image = _opaque_rgb(image) if turn is None else _opaque_rgb(image).transpose(turn)
+    return np.frombuffer(image.tobytes("raw", "BGR"), np.uint8).reshape(image.height, -1, 3)
 
 
 def _opaque_rgb(image: Image.Image) -> Image.Image:

@@ -8,12 +8,18 @@ import numpy as np
 
 from rscan.config.spec import ModelSpec
 
+MAX_SQUEEZE = 4  # beyond it, a letter gets less than one column of the feature map
+
 
 def fitted_width(height: int, width: int, spec: ModelSpec) -> int:
     # The ratio comes first, as in PaddleOCR: the other order rounds some sizes differently.
     natural = math.ceil(spec.height * (width / height))
     rounded = round(natural / spec.width_multiple) * spec.width_multiple
     return min(max(rounded, spec.min_width), spec.max_width)
+
+
+def is_squeezed(image: np.ndarray, spec: ModelSpec) -> bool:
+    return bool(spec.height * image.shape[1] > MAX_SQUEEZE * spec.max_width * image.shape[0])
 
 
 def resize(image: np.ndarray, spec: ModelSpec) -> np.ndarray:

@@ -1,0 +1,28 @@
+"""The configs that ship with rscan, by name and from any folder."""
+
+from pathlib import Path
+from typing import Any
+
+from tipc_common.bundled import ROOT
+
+BUNDLED_FOLDERS = ("golden/", "test_configs/")
+
+
+def find_config(given: Path) -> Path:
+    """A file; or `lite`, `full`, or the path that a bundled config has in the repository."""
+    names = (
+        given,
+        Path("test_configs", f"rec_{given.name}.yml"),
+        Path("configs/rec", f"{given.name}.yml"),
+    )
+    bundled = (ROOT / name for name in names[: 1 if len(given.parts) > 1 else None])
+    return given if given.is_file() else next(filter(Path.is_file, bundled), given)
+
+
+def with_bundled_paths(data: Any) -> Any:
+    """A bundled config's paths start at the repository's root, wherever the caller is."""
+    if isinstance(data, dict):
+        return {key: with_bundled_paths(value) for key, value in data.items()}
+    if isinstance(data, list):
+        return list(map(with_bundled_paths, data))
+    return str(ROOT / data) if str(data).startswith(BUNDLED_FOLDERS) else data

@@ -1,0 +1,44 @@
+name: %name
+on: [push, pull_request]
+permissions:
+  contents: read
+jobs:
+  suite:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          fetch-depth: 100 # so that a red run can list the commits since its golden
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "%python"
+      - name: Install
+        env:
+          RSCAN_URL: ${{ vars.RSCAN_URL }} # where pip finds rscan: git+https://... or a wheel
+        run: |
+          pip install "%requirement"
+          if [ -f requirements.txt ]; then pip install -r requirements.txt; fi
+      # Earlier runs give the report its trends, and this run its baseline.
+      - uses: actions/cache/restore@v5
+        with:
+          path: reports
+          key: %name-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: %name-
+      - run: |
+          tipc-harness run %suite --baseline best
+      - if: always()
+        run: |
+          cat reports/latest/summary.md >> "$GITHUB_STEP_SUMMARY"
+          tipc-harness prune reports
+      - if: always()
+        uses: actions/cache/save@v5
+        with:
+          path: reports
+          key: %name-${{ github.run_id }}-${{ github.run_attempt }}
+      - if: always()
+        uses: actions/upload-artifact@v6
+        with:
+          name: %name
+          path: |
+            reports/latest/*.*
+            reports/latest/logs
