@@ -15,7 +15,7 @@ from harness.verdict import FAILED
 from rscan.runtime import MKL_SETTING
 from tipc_common.machine import cores
 
-# The same mathematics in another order, so that the low bits change.
+# The same mathematics in another order, so that the low bits change; and changes of form alone.
 REFACTORING = (
     Edit("data/images/preprocess.py", "    images -= 1\n", "    images = (images / 2 - 0.5) * 2\n"),
     Edit(
@@ -27,6 +27,26 @@ REFACTORING = (
         "model/backbone.py",
         "F.relu(self.bn2(self.conv2(y)) + shortcut)",
         "(shortcut + self.bn2(self.conv2(y))).clip(min=0)",
+    ),
+    Edit(
+        "model/head.py",
+        'observe("encoder", encoded)',
+        'observe("keys", encoded)\n        observe("values", values)',
+    ),
+    Edit(
+        "training/trainer.py",
+        "        stop = Event()\n",
+        '        log.info("%d steps to go", steps)\n        stop = Event()\n',
+    ),
+    Edit(
+        "evaluation/metrics.py",
+        '"correct": correct,\n        "samples": samples,',
+        '"samples": samples,\n        "correct": correct,',
+    ),
+    Edit(
+        "training/schedule.py",
+        "        return peak * step / warm_up\n",
+        "        def ramp():\n            return peak * step / warm_up\n        return ramp()\n",
     ),
 )
 

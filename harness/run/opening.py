@@ -88,9 +88,8 @@ def new_run(request: Request, out: Path | None) -> OpenRun:
     if request.baseline == BEST:
         best = best_run(runs_in(REPORTS), opened.run)
         opened.run.best = str(best.folder) if best else ""
-        print(
-            f"baseline: {best.folder.name if best else 'none, as no green run of these goldens scored a set'}"
-        )
+        none = "none, as no green run of these goldens scored a set"
+        print(f"baseline: {best.folder.name if best else none}")
     return opened
 
 

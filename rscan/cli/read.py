@@ -117,31 +117,35 @@ def _check_flags(arguments: Namespace, export: Export) -> None:
     """PaddleOCR's flags describe the model. The export knows better, so they may only agree."""
     spec = export.spec
 
-    def refuse(flag: str, truth: object) -> None:
-        raise InputError(f"--{flag}={getattr(arguments, flag)} contradicts the export: {truth}")
+    def contradiction(flag: str, truth: object) -> InputError:
+        return InputError(f"--{flag}={getattr(arguments, flag)} contradicts the export: {truth}")
 
     if arguments.rec_algorithm not in (None, "RobustScanner"):
-        refuse("rec_algorithm", "it is RobustScanner")
+        raise contradiction("rec_algorithm", "it is RobustScanner")
     shape = ",".join(map(str, spec.image_shape))
     short_shape = f"{spec.image_channels},{spec.height},{spec.max_width}"
     if (arguments.rec_image_shape or shape).replace(" ", "") not in (shape, short_shape):
-        refuse("rec_image_shape", f"its shape is {shape}")
+        raise contradiction("rec_image_shape", f"its shape is {shape}")
     entries = list(spec.characters)
     listed = []
     if arguments.rec_char_dict_path:
         given = load_charset(arguments.rec_char_dict_path, use_space=False)
         listed = list(given.characters)
         if entries not in (listed, [*listed, " "]):
-            refuse("rec_char_dict_path", given.difference(spec.charset))
+            raise contradiction("rec_char_dict_path", given.difference(spec.charset))
     appended = len(entries) > len(listed) if listed else entries[-1] == " "
     if arguments.use_space_char not in (None, appended) and listed[-1:] != [" "]:
-        refuse("use_space_char", f"it has {len(entries)} characters, ending in {entries[-1]!r}")
+        raise contradiction(
+            "use_space_char", f"it has {len(entries)} characters, ending in {entries[-1]!r}"
+        )
     for precision, name in ONNX_FILES.items():
         named = arguments.rec_model_dir.name == name
         if named and not (
             arguments.use_onnx and (precision == "int8") == (arguments.precision == "int8")
         ):
-            refuse("rec_model_dir", f"that file needs --use_onnx=True --precision={precision}")
+            raise contradiction(
+                "rec_model_dir", f"that file needs --use_onnx=True --precision={precision}"
+            )
 
 
 def infer(arguments: Namespace) -> None:

@@ -1,21 +1,35 @@
 import ast
+from pathlib import Path
 
-import pytest
-from benchmarks.catalogue import FAULTS
-from benchmarks.faults import try_fault
+from support import ROOT
 
 from benchmarks.compat import REFACTORING
-from benchmarks.scratch import CHECKOUT
+from benchmarks.scratch import run_lite
+from harness.prove.faults.written import written_faults
+from harness.report.table import Outcome
 
 
 def test_every_edit_still_fits_the_source():
-    for edit in (*(fault.edit for fault in FAULTS), *REFACTORING):
-        source = (CHECKOUT / "rscan" / edit.file).read_text()
-        assert ast.dump(ast.parse(edit.applied(CHECKOUT))) != ast.dump(ast.parse(source))
+    faults = list(written_faults(ROOT / "benchmarks/faults.yaml", str))
+    pairs = [(fault.how.edited, fault.how.source) for fault in faults]
+    pairs += [(e.applied(ROOT), (ROOT / "rscan" / e.file).read_text()) for e in REFACTORING]
+    assert len(faults) == 73
+    for edited, source in pairs:
+        assert ast.dump(ast.parse(edited)) != ast.dump(ast.parse(source))
 
 
-@pytest.mark.parametrize("name", ["bicubic filter", "one stage 0.1% larger"])
-def test_the_lite_suite_catches_and_locates_a_fault(name, tmp_path):
-    trial = try_fault(next(fault for fault in FAULTS if fault.name == name), tmp_path)
-    assert trial.caught
-    assert trial.located
+def test_the_lite_suite_catches_and_locates_a_fault(harness):
+    listed = (ROOT / "benchmarks/faults.yaml").read_text().split("  - ")
+    chosen = [entry for entry in listed if "bicubic filter" in entry or "0.1% larger" in entry]
+    text = "  - ".join(["faults:\n", *chosen])
+    Path("two.yaml").write_text(text.replace("../rscan", str(ROOT / "rscan")))
+    printed = harness("prove", "lite", "--only=eval", "--mutants=0", "--faults=two.yaml").out
+    assert "2 written faults: 2 caught" in printed
+    assert "2 of 2 faults with a known place were named there" in printed
+
+
+def test_harmless_changes_stay_green(tmp_path):
+    run = run_lite(
+        tmp_path / "run", ["--only=eval", "--only=train", "--only=cases-[dmt]*"], edits=REFACTORING
+    )
+    assert Outcome.of(run).rows("failed") == []

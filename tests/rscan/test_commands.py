@@ -64,9 +64,9 @@ def test_corrupt_images_are_named_and_nothing_is_scored(rscan, export):
 
 
 def test_labels_that_the_filter_would_empty(rscan, export):
-    assert "unfiltered" in scored(rscan, export, ["a.png\tMarket"] * 24 + ["a.png\t停车"]).out
+    assert "unfiltered" in scored(rscan, export, ["a.png\tMarket"] * 24 + ["a.png\t?!"]).out
     assert read_json("out/metrics.json")["correct"] == 24
-    assert "Metric.is_filter" in scored(rscan, export, ["a.png\t停车"] * 3, code=2).err
+    assert "Metric.is_filter" in scored(rscan, export, ["a.png\t?!"] * 3, code=2).err
 
 
 def test_predict_needs_only_an_image_and_can_draw_attention(rscan):

@@ -25,7 +25,7 @@ ENTRIES = [("d/a 1.png", "NO ENTRY"), ("d/b.png", "café, 007")]
 
 def entries(content, delimiter="\t"):
     Path("l.txt").write_bytes(content if isinstance(content, bytes) else content.encode())
-    return [entry[1:] for entry in read_labels(Path("l.txt"), delimiter)]
+    return [entry[1:3] for entry in read_labels(Path("l.txt"), delimiter)]
 
 
 @pytest.mark.parametrize(

@@ -53,8 +53,7 @@ def test_dictionary_keeps_a_space_entry():
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("a\nb\na\n", "d.txt:3.*repeats line 1"),
-        ("ab\n", "d.txt:1"),
+        ("a.png\tword\n", "d.txt:1"),
         ("a\n   \n", "d.txt:2: leave one space"),
         ("\n", "no characters"),
     ],

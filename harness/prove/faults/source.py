@@ -12,7 +12,9 @@ from asttokens import ASTText
 from tipc_common.errors import InputError
 
 _EXCLUDED = re.compile(r"#\s*pragma:?\s*no (cover|mutate)")
-_REPORTING = re.compile(r"print|warnings\.\w+|(\w+\.)*_?(log|logger|logging|LOG|LOGGER)\.\w+")
+_REPORTING = re.compile(
+    r"print|warnings\.\w+|(?i:.*log.*)\.(debug|info|warning|warn|error|exception|critical|log)"
+)
 _DECLARATIONS = (ast.Import, ast.ImportFrom, ast.Global, ast.Nonlocal, ast.Pass)
 _BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
 _TYPES = ("annotation", "returns", "type_params")

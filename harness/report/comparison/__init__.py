@@ -82,7 +82,7 @@ class Comparison:
                 except InputError as error:
                     self.warnings.append(f"{name}: {error}")
         self.scored = [gain for gain in self.gains if gain.scored]
-        self.overall = overall_gain(self.scored) if self.scored else None
+        self.overall = overall_gain(self.scored, bool(after.run)) if self.scored else None
 
     def verdicts(self) -> Iterator[str]:
         if self.before.run and self.after.run:
@@ -100,7 +100,7 @@ class Comparison:
                     yield f"{step} {name}: {before:.6g} -> {after:.6g} ({after - before:+.3g})"
 
     def environment(self) -> Iterator[str]:
-        moved = []
+        moved: list[tuple[str, str, str]] = []
         if self.before.run and self.after.run:
             moved += differences(
                 *(flat(run.environment) for run in (self.before.run, self.after.run))

@@ -95,11 +95,15 @@ def gain_of(name: str, before: Outputs, after: Outputs) -> Gain:
     return gain
 
 
-def overall_gain(gains: Sequence[Gain]) -> Tally:
-    """A set that several steps scored counts once, as they are not independent evidence."""
-    first: dict[tuple[tuple[str, ...], ...], Gain] = {}
-    for gain in gains:
-        first.setdefault((tuple(gain.after.ids), tuple(gain.after.labels)), gain)
-    tallies = [gain.tally for gain in first.values()]
+def overall_gain(gains: Sequence[Gain], by_steps: bool) -> Tally:
+    """A set that several steps scored, wholly or in part, counts once. Folders are a set each."""
+    counted: list[set[tuple[str, str]]] = []
+    tallies = []
+    for gain in sorted(gains, key=lambda gain: -len(gain.after)):
+        samples = set(zip(gain.after.ids, gain.after.labels, strict=True))
+        twin = any(samples <= other for other in counted)
+        if not (twin and by_steps):
+            counted.append(samples)
+            tallies.append(gain.tally)
     counts = ("samples", "correct_before", "newly_right", "newly_wrong")
     return Tally("overall", *(sum(getattr(tally, name) for tally in tallies) for name in counts))

@@ -1,0 +1,130 @@
+import ast
+import signal
+from pathlib import Path
+
+import pytest
+from support import ROOT, read_csv, start, wait_for, write_suite
+
+from harness.prove.faults.mutants import mutants
+from harness.prove.faults.source import Source
+
+LIBRARY = """\
+import logging
+
+
+def area(width, height):
+    if width < 0:
+        raise ValueError(width + 1)
+    logging.getLogger().info("%s", width + 1)
+    return width * height
+
+
+def unchecked(x):
+    return x + 1
+
+
+def never_called(x):
+    return x - 1
+
+
+def count_down(x):
+    while x:
+        x -= 1
+"""
+PROGRAM = """\
+import json, os, sys
+from shapes import lib
+open("calls", "a").write(sys.argv[1])
+lib.unchecked(1), lib.count_down(2)
+value = lib.area(3, 4) if sys.argv[1] == "a" else 0
+json.dump({"value": value}, open(os.environ["TIPC_RESULTS"] + "/metrics.json", "w"))
+"""
+
+
+def files():
+    return {
+        path: path.read_bytes()
+        for path in Path().rglob("*.*")
+        if path.is_file() and "proof" not in path.parts
+    }
+
+
+@pytest.fixture
+def project(harness):
+    Path("shapes").mkdir()
+    Path("shapes/__init__.py").touch()
+    Path("shapes/lib.py").write_text(LIBRARY)
+    Path("main.py").write_text(PROGRAM)
+    check = {"metrics": {"names": ["value"]}}
+    steps = {n: {"run": f"python main.py {n}", "reads": "shapes", "checks": [check]} for n in "ab"}
+    harness("golden", "update", write_suite(steps))
+    return "prove", "suite.yaml", "--source", "shapes", "--out", "proof"
+
+
+def outcomes():
+    return {row["change"]: (row["outcome"], row["check"]) for row in read_csv("proof/proof.csv")}
+
+
+def test_each_outcome_and_the_user_s_files_stay_as_they_are(harness, project):
+    before = files(), Path("calls").read_text()
+    printed = harness(*project, "--floor=0.5", code=1).out
+    assert (files(), Path("calls").read_text()) == before
+    assert outcomes()["width * height -> width / height"] == ("caught", "a: metrics")
+    assert outcomes()["x + 1 -> x - 1"] == ("survived", "")
+    assert outcomes()["x - 1 -> x + 1"] == ("unreached", "")
+    assert outcomes()["x -= 1 -> pass"][0] == "crashed"
+    assert not [change for change in outcomes() if "width <" in change or "width + 1" in change]
+    assert Path("proof/proof.csv").read_text().startswith("kind,place,change,outcome,check\n")
+    assert "8 random mutants: 1 caught, 2 crashed, 3 survived, 2 unreached" in printed
+    assert "Never red: b: metrics" in printed
+    page = Path("proof/proof.html").read_text()
+    assert "<ins>+    return (x - 1)</ins>" in page
+
+
+def test_a_proof_goes_on_where_it_was_interrupted(harness, project):
+    proof = start("harness", *project, "--jobs=1", "--seed=3")
+    wait_for(Path("proof/proof.json").exists)
+    proof.send_signal(signal.SIGINT)
+    assert "goes on from here" in proof.communicate()[0]
+    done = len(read_csv("proof/proof.csv"))
+    assert f"Planting {8 - done} of 8" in harness(*project, "--seed=3").out
+    assert len(read_csv("proof/proof.csv")) == 8
+    assert "other code or options" in harness(*project, "--seed=4", code=2).err
+
+
+def test_a_red_suite_proves_nothing(harness, project):
+    Path("main.py").write_text(PROGRAM.replace("3, 4", "3, 5"))
+    assert "red without any fault" in harness(*project, code=1).err
+
+
+def test_written_faults_and_absolute_paths(harness, project):
+    Path("faults.yaml").write_text(
+        "faults: [{name: sum, file: shapes/lib.py, old: '* h', new: + h}]"
+    )
+    Path("suite.yaml").write_text(
+        Path("suite.yaml").read_text().replace("main.py", str(Path("main.py").absolute()))
+    )
+    harness(*project, "--mutants=0", "--faults=faults.yaml", "--floor=1")
+    assert outcomes() == {"sum": ("caught", "a: metrics")}
+
+
+def test_a_watched_layer_is_nudged_and_named(harness):
+    pytest.importorskip("torch")
+    Path("net.py").write_text(
+        "from torch import nn, rand\nnn.Sequential(nn.Linear(4, 4), nn.Tanh())(rand(2, 4))"
+    )
+    harness("init", "--", "python", "net.py")
+    harness("golden", "update", "suite.yaml")
+    printed = harness("prove", "suite.yaml", "--mutants=0", "--nudges=2", "--out=proof").out
+    assert "2 nudged layers: 2 caught" in printed
+    assert "2 of 2 faults with a known place were named there" in printed
+    assert [row["layer"] for row in read_csv("proof/layers.csv")] == ["0", "1", "Sequential"]
+
+
+def test_every_mutant_of_rscan_is_other_python_and_a_seed_repeats():
+    sources = [Source(path) for path in sorted((ROOT / "rscan/training").glob("*.py"))]
+    drawn = mutants(sources, 10_000, 0, str)
+    assert len(drawn) > 200
+    for fault in drawn:
+        assert ast.dump(ast.parse(fault.how.edited)) != ast.dump(ast.parse(fault.how.source))
+    assert mutants(sources, 5, 0, str) == drawn[:5] != mutants(sources, 5, 1, str)
