@@ -16,7 +16,8 @@ MAX_WARNINGS = 10
 MAX_BYTES_SEARCHED = 4 << 20
 # As logging and Python's warnings print them, without the time or the place in the source.
 _WARNING = re.compile(
-    r"(?:\b(?:WARNING|WARN|[Ww]arning)\b[\]:]+[ -]*(?:\S+\.py:\d+ - )?|\b(?=[A-Z]\w+Warning: ))(\S.*)"
+    r"(?:\b(?:WARNING|WARN|[Ww]arning)\b[\]:]+[ -]*(?:\S+\.py:\d+ - )?"
+    r"|\b(?=[A-Z]\w+Warning: ))(\S.*)"
 )
 _FOR_DEVELOPERS = re.compile(r"(Pending)?Deprecation|Future|Syntax|Resource|.*No ccache found")
 

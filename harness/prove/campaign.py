@@ -190,7 +190,7 @@ class Campaign:
         def try_one(number: int) -> Result | None:
             fault = proof.faults[number]
             how = fault.how
-            reached = proof.reach.of(how.file, how.lines) if isinstance(how, Edit) else {how.step}
+            reached = proof.reach.of_edit(how) if isinstance(how, Edit) else {how.step}
             bench = free.get()
             try:
                 result = None if bench.stopped else bench.try_fault(fault, reached)

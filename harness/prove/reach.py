@@ -1,6 +1,7 @@
 """Which step executes which line, by coverage.py."""
 
 import configparser
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -11,6 +12,7 @@ import coverage
 from harness.plan.model import Step
 from harness.probe import COVERAGE_VARIABLE
 from harness.prove.copies import ProjectCopy
+from harness.prove.faults import Edit
 
 SLOWDOWN = 5
 
@@ -56,3 +58,20 @@ class Reach:
     def of(self, file: Path, lines: Iterable[int]) -> set[str]:
         by_line = self.steps.get(file, {})
         return {key for line in lines for key in by_line.get(line, ())}
+
+    def of_edit(self, edit: Edit) -> set[str]:
+        """Every step that imports a module runs its constants, but few use each."""
+        importers = self.of(edit.file, edit.lines)
+        if not edit.constant:
+            return importers
+        users = set()
+        for file in self.steps:
+            text = file.read_text(errors="replace") if file.is_file() else ""
+            if re.search(rf"\b{edit.constant}\s+as\b", text):
+                return importers
+            for number, line in enumerate(text.split("\n") if edit.constant in text else (), 1):
+                defines = file == edit.file and number in edit.lines
+                if edit.constant in line and not defines and not line.startswith("from "):
+                    # A line within a statement may not be listed itself.
+                    users |= self.of(file, [number]) or self.of(file, range(number - 3, number))
+        return importers & users or importers

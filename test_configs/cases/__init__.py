@@ -9,6 +9,7 @@ import json
 import os
 import re
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
@@ -23,9 +24,12 @@ from tipc_common.bundled import ROOT
 
 IMAGES = ROOT / "golden/images"
 MODEL = ROOT / "golden/lite/model"
-TIMINGS = ("fps", "ips", "bytes")
+RATES = ("fps", "ips")
 MACHINE_FACTS = ("threads", "MKL_DEBUG_CPU_TYPE")
 _STEP_LINE = re.compile(r"epoch: \[(\d+)/(\d+)\], global_step: (\d+), (.*?)ips")
+_COUNTS = re.compile(
+    r"\d+ of (?:its |the )?[\d ]*(?:training )?(?:labels|characters)|trained with \S+"
+)
 
 
 def table(path: Path) -> list[dict[str, str]]:
@@ -52,9 +56,14 @@ class Cases:
     def rscan(self, name: str, *words: object, code: int = 0) -> str:
         """Call a model command, and keep all that it leaves."""
         folder = Path("results", name)
+        began = time.monotonic()
         printed = self.call(words[0], f"--results={folder}", *words[1:], code=code)
+        seconds = time.monotonic() - began
+        self.exact(f"{name}/counted", _COUNTS.findall(printed))
+        shown_rates = re.findall(r"[fi]ps: ?([\d.]+)", printed)
+        self.exact(f"{name}/rates", all(float(rate) * seconds > 1 for rate in shown_rates))
         if folder.exists():  # only rank 0 writes
-            self._keep_summary(name, folder)
+            self._keep_summary(name, folder, seconds)
             self._keep_tables(name, folder)
             self._keep_arrays(name, folder)
         for epoch, epochs, step, figures in _STEP_LINE.findall(printed):
@@ -62,12 +71,14 @@ class Cases:
             self.results.add(f"logged/{name}", [int(epoch), int(epochs), int(step), *shown])
         return printed
 
-    def _keep_summary(self, name: str, folder: Path) -> None:
+    def _keep_summary(self, name: str, folder: Path, seconds: float) -> None:
+        """No rate repeats, but each must allow for one sample in the whole call's time."""
         for path in sorted(folder.glob("*.json")):
             content: dict[str, Any] = json.loads(path.read_text())
             if "loss" in content:
                 self.results.add(f"curve/{name}/last loss", [content.pop("loss")])
-            timed = [key for key in TIMINGS if content.pop(key, 0) > 0]
+            timed = [key for key in RATES if content.pop(key, 0) * seconds > 1]
+            content["bytes"] = content.get("bytes", 0) > 1_000_000
             content["model"] = Path(content.get("model", "")).name  # not the scratch folder's
             kept = {key: value for key, value in content.items() if key not in MACHINE_FACTS}
             self.exact(f"{name}/{path.stem}", [kept, timed])
@@ -89,7 +100,9 @@ class Cases:
     def _keep_arrays(self, name: str, folder: Path) -> None:
         if not (folder / "tensors.npz").exists():
             return
-        for key, array in np.load(folder / "tensors.npz").items():
+        arrays = np.load(folder / "tensors.npz")
+        self.exact(f"{name}/batches", sum(key.startswith("batch/") for key in arrays))
+        for key, array in arrays.items():
             group, _, rest = key.partition("/")
             if key == "ids":
                 self.exact(f"{name}/ids", array.tolist())

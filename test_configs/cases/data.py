@@ -1,6 +1,7 @@
 """Label files, dictionaries, images, sets, batches and configs. It needs no Paddle."""
 
 import io
+import re
 import shutil
 from collections.abc import Callable
 from dataclasses import asdict
@@ -12,6 +13,7 @@ from PIL import Image
 from harness.probe.fingerprint import fingerprint
 from rscan.config import load_config
 from rscan.config.dictionary import load_charset
+from rscan.config.schema import Settings
 from rscan.config.spec import ModelSpec
 from rscan.data.batches import TrainingBatches, load_batch
 from rscan.data.images.decode import decode_image
@@ -19,6 +21,7 @@ from rscan.data.labels import read_labels
 from rscan.data.sets import Dataset, ImageFiles, open_configured, open_place
 from rscan.data.store import write_folder, write_lmdb
 from rscan.evaluation.metrics import Comparison, score
+from rscan.model.checkpoint import load_checkpoint, lstm_alias, save_weights
 from test_configs.cases import IMAGES, Cases, cases, table
 from tipc_common.errors import InputError
 
@@ -43,6 +46,8 @@ LABEL_FILES = {
     "several": '["a.png", "d\\\\b.png"]\tone\n[1].png\ttwo\n',
     "boxes": 'a.png\t[]\nb.png\t[{"transcription": "x", "points": [[0, 0]]}]\n',
     "corners": "1,2,3,4,5,6,7,8,text\n",
+    "not icdar throughout": 'a.png, "x"\nb.png\ty\n',
+    "no separator": "a.png\n",
     "empty": "\n",
 }
 DICTIONARIES = {
@@ -200,9 +205,28 @@ def _configs(it: Cases) -> None:
         found = config.settings.model_dump(exclude_none=True), asdict(config.spec), config.gpu
         it.exact(f"config/{name}/{len(options)}", found)
     it.exact("config/default model", asdict(ModelSpec()))
+    sections = Settings.model_json_schema()["$defs"]
+    bounds = r"(?:(?:exclusive)?[Mm](?:in|ax)\w+)': [^,}]+"
+    ranges = {
+        f"{name}.{key}": sorted(re.findall(bounds, str(rule)))
+        for name, section in sections.items()
+        for key, rule in section["properties"].items()
+    }
+    it.exact("config/ranges", ranges)
+
+
+def _checkpoints(it: Cases) -> None:
+    weights = {"w": np.float64([1, 2])}
+    for characters in ("ab", ("a", "bc", "")):
+        save_weights("a.b/c.d", weights, ModelSpec(characters))
+        stored = load_checkpoint("a.b/c.d.pdparams")
+        record = Path("a.b/c.d.pdparams").read_bytes().splitlines()[-1].decode()
+        it.exact(f"checkpoint/{len(characters)}", [stored.weights, stored.spec, record])
+    names = "rnn.weight_ih_l0", "rnn.bias_hh_l12", "conv.weight"
+    it.exact("aliases", list(map(lstm_alias, names)))
 
 
 if __name__ == "__main__":
     with cases() as it:
-        for part in (_texts, _images, _sets, _batches, _configs):
+        for part in (_texts, _images, _sets, _batches, _configs, _checkpoints):
             part(it)

@@ -3,23 +3,42 @@
 import json
 from collections import Counter
 from pathlib import Path
+from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import onnx
 
 from rscan import api
+from rscan.engines import winograd
 from test_configs.cases import IMAGES, Cases, cases
 from test_configs.cases.models import seeded_model
+
+
+def _from_checkpoints(it: Cases) -> None:
+    """Winograd's method gives the same logits where it is not used, so its kernels are listed."""
+    rewrite = winograd.rewrite
+
+    def listing(*arguments: Any) -> dict[str, np.ndarray]:
+        kernels = rewrite(*arguments)
+        it.exact("kernels", sorted(kernel.shape for kernel in kernels.values()))
+        return kernels
+
+    with patch.object(winograd, "rewrite", listing):
+        it.rscan("deep", "eval", "--tensors", *seeded_model("deep"))
+    it.rscan("tiny", "eval", "--tensors", "--engine=paddle", *seeded_model("tiny"))
 
 
 def _int8(it: Cases) -> None:
     lite = "-c", "lite", "-o", "Global.save_inference_dir=exported"
     it.rscan("export", "export", "--precision=int8", *lite)
-    it.exact("record", json.loads(Path("exported/rscan.json").read_text())["spec"])
+    record = json.loads(Path("exported/rscan.json").read_text())
+    it.exact("record", [record["format"], record["spec"], len(record["files"])])
     graph = onnx.load("exported/inference.int8.onnx").graph
     scales = [t for t in graph.initializer if t.name.endswith("scale") and t.dims]
     kinds = Counter(node.op_type for node in graph.node)
-    it.exact("quantised", [len(scales), kinds["Conv"]])
+    kernels = (onnx.numpy_helper.to_array(t) for t in graph.initializer if len(t.dims) == 4)
+    it.exact("quantised", [len(scales), kinds["Conv"], max(int(k.max()) for k in kernels)])
     first_steps = []
     for precision in ("fp32", "int8"):
         flags = f"--image_dir={IMAGES}", "--use_onnx=True", f"--precision={precision}"
@@ -46,6 +65,6 @@ def _flags(it: Cases) -> None:
 
 if __name__ == "__main__":
     with cases() as it:
-        it.rscan("deep", "eval", "--tensors", *seeded_model("deep"))
+        _from_checkpoints(it)
         _int8(it)
         _flags(it)

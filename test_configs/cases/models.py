@@ -82,10 +82,13 @@ def _predictions(it: Cases) -> None:
 
 
 def _evaluations(it: Cases) -> None:
+    shutil.copytree(IMAGES, "set")
+    Image.open(IMAGES / "51.png").resize((450, 30), Image.Resampling.NEAREST).save("set/line.png")
     Path("odd.txt").write_text(
-        "51.png\tmar ket\ngone.png\tx\n00.png\t\n40.png\t!\n" + "51.png\tMarket!\n" * 20
+        "line.png\tlong\n51.png\tmar ket\ngone.png\tx\n00.png\t\n40.png\t!\n"
+        + "51.png\tMarket!\n" * 20
     )
-    odd = "eval", "--engine=eager", "--data=odd.txt", f"--data-dir={IMAGES}", "--skip-unreadable"
+    odd = "eval", "--engine=eager", "--data=odd.txt", "--data-dir=set", "--skip-unreadable"
     it.rscan("filtered", *odd, "-c", "lite", "-o", "Global.max_text_length=5")
     it.rscan(
         "spaces", *odd, "-c", "lite", "-o", "Metric.is_filter=False", "Metric.ignore_space=False"

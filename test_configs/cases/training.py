@@ -82,6 +82,24 @@ def _options(it: Cases) -> None:
     train(it, "too many unusable", *many, "Eval=null", code=2)
 
 
+def _long_runs(it: Cases) -> None:
+    """What only many steps reach: the last fingerprinted batch, and a scale that doubles."""
+    single = "Train.loader.batch_size_per_card=1", "Global.epoch_num=2", "Global.max_steps=18"
+    it.call("train", "-c", "tiny.yml", "--results=many", "-o", *single, "Eval=null")
+    it.exact(
+        "batches of many steps", [key for key in np.load("many/tensors.npz") if "targets" in key]
+    )
+    states = pickle.loads(Path("output/latest.states").read_bytes())
+    states["rscan"] |= {"steps_without_overflow": 998, "loss_scale": 2.0**22}
+    Path("output/latest.states").write_bytes(pickle.dumps(states))
+    dynamic = "Global.use_amp=True", "Global.use_dynamic_loss_scaling=True", "Eval=null"
+    for last in (19, 20):
+        more = "Global.checkpoints=output/latest", f"Global.max_steps={last}"
+        it.call("train", "-c", "output/config.yml", "-o", *dynamic, *more)
+        it.exact(f"scale at {last}", pickle.loads(Path("output/latest.states").read_bytes()))
+    it.exact("beside the config", sorted(path.name for path in Path("output").glob("config*")))
+
+
 def _fine_tuning(it: Cases) -> None:
     """At a rate of zero, so that only the weights that were carried over are compared."""
     Path("other.txt").write_text("\n".join("xMa1 "))
@@ -100,5 +118,5 @@ def _fine_tuning(it: Cases) -> None:
 if __name__ == "__main__":
     with cases() as it:
         seeded_model("tiny")
-        for part in (_resuming, _options, _fine_tuning):
+        for part in (_resuming, _options, _long_runs, _fine_tuning):
             part(it)

@@ -15,6 +15,7 @@ class Edit:
     end: int
     text: str
     lines: range  # a step that runs none of these cannot notice it
+    constant: str = ""  # nor can one that runs no line that uses this name
 
     @property
     def edited(self) -> str:

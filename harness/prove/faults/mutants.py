@@ -83,7 +83,7 @@ def _fault(source: Source, statement: Statement, old: ast.AST, new: ast.AST, nam
     text = ast.unparse(new)
     if isinstance(new, ast.BinOp | ast.BoolOp | ast.Compare | ast.UnaryOp | ast.IfExp):
         text = f"({text})"  # its operator may bind less tightly than the old one
-    edit = Edit(source.path, source.text, start, end, text, statement.lines)
+    edit = Edit(source.path, source.text, start, end, text, statement.lines, statement.constant)
     change = f"{_short(source.text[start:end])} -> {_short(ast.unparse(new))}"
     return Fault("mutant", f"{name}:{getattr(old, 'lineno', 0)}", change, edit)
 

@@ -17,7 +17,7 @@ _REPORTING = re.compile(
 )
 _DECLARATIONS = (ast.Import, ast.ImportFrom, ast.Global, ast.Nonlocal, ast.Pass)
 _BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
-_TYPES = ("annotation", "returns", "type_params")
+_NO_VALUES = ("annotation", "returns", "type_params", "decorator_list")
 
 
 def _only_reports(node: ast.AST) -> bool:
@@ -31,13 +31,16 @@ def _only_reports(node: ast.AST) -> bool:
 
 
 def expressions(node: ast.AST) -> Iterator[ast.AST]:
-    """The node and what it holds, but for its blocks, its types and its formatted text."""
+    """The node and what it holds, but for its blocks, types, decorators and formatted text."""
     yield node
     for name, value in ast.iter_fields(node):
-        if name in _TYPES or (name in _BLOCKS and isinstance(value, list)):
+        if name in _NO_VALUES or (name in _BLOCKS and isinstance(value, list)):
             continue
         for child in value if isinstance(value, list) else [value]:
-            if isinstance(child, ast.AST) and not isinstance(child, ast.JoinedStr):
+            only_asserts = isinstance(child, ast.keyword) and child.arg == "strict"  # as in zip
+            if isinstance(child, ast.AST) and not (
+                only_asserts or isinstance(child, ast.JoinedStr)
+            ):
                 yield from expressions(child)
 
 
@@ -45,6 +48,14 @@ def expressions(node: ast.AST) -> Iterator[ast.AST]:
 class Statement:
     node: ast.stmt
     lines: range  # its own, without those of its blocks
+
+    @property
+    def constant(self) -> str:
+        """The name that it defines, if it is a module's constant."""
+        match self.node:
+            case ast.Assign(targets=[ast.Name(id=name)], col_offset=0) if name.isupper():
+                return name
+        return ""
 
     @property
     def is_definition(self) -> bool:
