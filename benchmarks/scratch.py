@@ -14,7 +14,7 @@ from harness.record.run import Run, load_run
 from tipc_common.render import markdown_row, markdown_table
 
 CHECKOUT = Path(__file__).resolve().parent.parent
-COPIED = ("rscan", "harness", "tipc_common", "golden", "test_configs")
+COPIED = ("rscan", "harness", "tipc_common", "configs", "golden", "test_configs")
 
 
 class Edit(NamedTuple):

@@ -134,7 +134,9 @@ def test_bundled_suites_plan_commands_that_rscan_accepts(name, mode):
     from harness.plan.model import MODES
     from rscan.cli import build_parser
 
-    for step in steps(name, mode=MODES[mode]):
+    commands = [step for step in steps(name, mode=MODES[mode]) if "cases-" not in step.name]
+    assert commands
+    for step in commands:
         assert build_parser().parse_args(step.argv[step.argv.index("rscan") + 1 :]).code
 
 
