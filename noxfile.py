@@ -1,10 +1,15 @@
 """Thin sessions. Arguments after `--` go to the program that a session runs."""
 
+import os
+import re
 import sys
 import tempfile
 from pathlib import Path
 
 import nox
+
+if sys.platform == "win32":
+    sys.exit("rscan needs POSIX processes and file locks. On Windows, run it inside WSL 2.")
 
 nox.options.default_venv_backend = "uv|virtualenv"
 nox.options.reuse_venv = "yes"
@@ -19,6 +24,7 @@ NOT_PROVEN = (
     *("__main__.py", "cli/__init__.py", "cli/parser.py", "cli/init", "console.py", "runtime.py"),
     *("data/synth", "evaluation/attention.py", "model/seeded.py", "reference"),
 )
+GPU_EXTRA = os.environ.get("RSCAN_GPU_EXTRA", "gpu")  # gpu3, with Paddle's own index
 WHOLE = ("--mode", "whole_train_whole_infer")
 
 
@@ -39,14 +45,18 @@ def uninstall(session: nox.Session, *names: str) -> None:
     session.run_install(*command, *names, external=True, silent=True)
 
 
-def tipc(session: nox.Session, *arguments: str, extras: str = "") -> None:
-    gpu = "--device gpu" in " ".join(session.posargs).replace("=", " ")
-    build, other = ("gpu", "paddlepaddle") if gpu else ("cpu", "paddlepaddle-gpu")
+def tipc(session: nox.Session, *arguments: str, extras: str = "", device: str = "cpu") -> None:
+    """`device` is the one that Paddle is installed for, unless --device names the other."""
+    asked = re.findall(r"--device[= ](cpu|gpu)\b", " ".join(session.posargs))
+    gpu = [device, *asked][-1] == "gpu"
+    build, other = (GPU_EXTRA, "paddlepaddle") if gpu else ("cpu", "paddlepaddle-gpu")
     # Both builds own the folder `paddle`, so the other one must go first.
     if any(Path(session.virtualenv.location).glob(f"lib/*/*/{other.replace('-', '_')}-*")):
         uninstall(session, other)
     install(session, "-e", f".[{build},onnx{extras}]")
-    session.run("tipc-harness", "run", *arguments, "--require-extras", *session.posargs)
+    command = "tipc-harness", "run", *arguments, "--require-extras", *session.posargs
+    # After Ctrl-C, nox would kill the harness before a training has saved or a job is cancelled.
+    session.run(*command, interrupt_timeout=120)
 
 
 def prove_lite(session: nox.Session, *arguments: str) -> None:
@@ -72,7 +82,7 @@ def tipc_nightly(session: nox.Session) -> None:
 @nox.session(python=PYTHON)
 def tipc_full(session: nox.Session) -> None:
     """The published recipe: -- --train-data DIR --data DIR"""
-    tipc(session, "full", *WHOLE)
+    tipc(session, "full", *WHOLE, device="gpu")
 
 
 @nox.session(python=PYTHON)
@@ -87,6 +97,15 @@ def tests(session: nox.Session) -> None:
     install_torch(session)
     install(session, "-e", ".[cpu,onnx,reference,test]")
     session.run("pytest", "--numprocesses=auto", "--dist=loadfile", *session.posargs)
+
+
+@nox.session(python=PYTHON)
+def slurm(session: nox.Session) -> None:
+    """The tests of the Slurm executor, beside a real two-node cluster. It needs root."""
+    install(session, "-e", ".[cpu,onnx,test]")
+    cluster = "tests/cluster/with-cluster"
+    tests = map(str, sorted(Path("tests/cluster").glob("test_*.py")))
+    session.run(cluster, "pytest", *tests, *session.posargs, external=True)
 
 
 @nox.session(python=PYTHON)

@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -29,6 +30,13 @@ class Ranks:
     def wait_for_all(self) -> None:
         if self.count > 1:
             self.gather(None)
+
+    def broadcast(self, tensors: Iterable[Any]) -> None:
+        """Give every rank the first one's values."""
+        import paddle.distributed
+
+        for tensor in tensors if self.count > 1 else ():
+            paddle.distributed.broadcast(tensor, src=0)
 
     def summed(self, tensor: Any) -> Any:
         import paddle.distributed

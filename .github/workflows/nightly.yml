@@ -34,20 +34,27 @@ jobs:
   gpu:
     if: vars.GPU_RUNNER != ''
     runs-on: [self-hosted, "${{ vars.GPU_RUNNER }}"]
-    timeout-minutes: 7000
+    timeout-minutes: 1380 # the training is stopped, and saves, after 20 hours
     concurrency: gpu-nightly
     env:
       TRAIN_DATA: ${{ vars.TRAIN_DATA }}
       TEST_DATA: ${{ vars.TEST_DATA }}
       GPUS: ${{ vars.GPUS || 1 }}
     steps:
-      - uses: actions/checkout@v5
+      # A training that the last job could not finish goes on, with the code that began it.
+      - id: last
+        run: '[ ! -L reports/unfinished ] || echo unfinished=true >> "$GITHUB_OUTPUT"'
+      - if: steps.last.outputs.unfinished != 'true'
+        uses: actions/checkout@v5
         with:
           clean: false # reports/ holds the history, the baseline and the last checkpoints
       - run: python3 -m venv .venv && .venv/bin/pip install nox
       - run: .venv/bin/nox -s tipc_lite -- --device gpu --baseline best
+      - if: steps.last.outputs.unfinished != 'true'
+        run: .venv/bin/nox -s tipc_full --install-only
       - run: >
-          .venv/bin/nox -s tipc_full -- --device gpu --baseline best
+          .github/run-within 20h .nox/tipc_full/bin/tipc-harness full
+          --mode whole_train_whole_infer --device gpu --require-extras --baseline best
           --train-data "$TRAIN_DATA" --data "$TEST_DATA" --set "gpus=$GPUS"
       - if: always()
         uses: ./.github/actions/publish-report

@@ -32,6 +32,7 @@ class Check(Section):
     finds_ties: ClassVar[bool] = False  # so it is judged before the others
     needs_baseline: ClassVar[bool] = False  # so it gates nothing without --baseline
     needs_probe: ClassVar[bool] = False
+    needs_cold_start: ClassVar[bool] = False  # forks share a hash seed, which hides a set's order
 
     @property
     def title(self) -> str:

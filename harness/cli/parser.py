@@ -30,8 +30,10 @@ def _add_request(parser: argparse.ArgumentParser) -> None:
 def _add_execution(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--out", type=Path, metavar="DIR", help="the run's folder (default: reports/TIME-SUITE)")
-    add("--jobs", type=positive, help="the most steps at once (default: one a core)")
+    add("--jobs", type=positive, help="the most steps at once (default: one a core; on Slurm, 100)")
     add("--executor", choices=tuple(EXECUTORS), help="where steps run (default: local)")
+    add("--partition", metavar="NAME", help="Slurm's (default: $SBATCH_PARTITION, or its default)")
+    add("--account", metavar="NAME", help="Slurm's (default: $SBATCH_ACCOUNT, or your own)")
 
 
 def _add_run_commands(commands: Commands) -> None:

@@ -4,7 +4,7 @@ import shutil
 from argparse import Namespace
 from pathlib import Path
 
-from harness.plan.model import BEST, Request
+from harness.plan.model import BEST, VALUE_OPTIONS, Request
 from tipc_common.errors import InputError
 
 
@@ -23,17 +23,7 @@ def request_of(arguments: Namespace) -> Request:
         given["python"] = str(Path(found).absolute())
     if given.get("baseline", BEST) != BEST:
         given["baseline"] = str(Path(given["baseline"]).resolve())
-    plain = (
-        "mode",
-        "device",
-        "data",
-        "python",
-        "threads",
-        "baseline",
-        "require_extras",
-        "on_cpu",
-        "executor",
-    )
+    plain = (*VALUE_OPTIONS, "require_extras", "on_cpu")
     return Request(
         tuple(arguments.suites),
         str(Path.cwd()),

@@ -56,6 +56,10 @@ def end_attempt(attempt: Attempt, ending: Exit) -> StepRecord:
     record.threads = ending.threads
     record.seconds = round(ending.seconds, 2)
     record.peak_mb = round(ending.peak_mb)
+    record.node = ending.node
+    record.job = ending.job
+    record.ticket = ending.ticket
+    record.machine = ending.machine
     files = (attempt.results / name for name in names.FILES)
     for path in atomic.set_aside(path for path in files if _is_old(path, attempt)):
         record.warnings.append(f"{path.name} is older than this attempt, and was not judged")

@@ -2,16 +2,19 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
-from harness.plan.model import Step
+from harness.plan.model import Request, Step
 from harness.record.open_run import OpenRun
+
+INTERRUPTED = "interrupted"
+ObstacleKind = Literal["gpu", "nodes", "module"]
 
 
 class Obstacle(NamedTuple):
     """Why a step can never run here."""
 
-    kind: Literal["gpu", "module", "other"]
+    kind: ObstacleKind
     reason: str
 
 
@@ -35,13 +38,22 @@ class Exit:
     cancelled: bool = False
     argv: list[str] = field(default_factory=list)
     threads: int = 0
+    obstacle: ObstacleKind | None = None  # one that showed only where the step was to run
+    node: str = ""
+    job: str = ""
+    ticket: str = ""
+    machine: dict[str, Any] = field(default_factory=dict)  # if that is not the harness's own
 
 
 class Executor(Protocol):
+    @staticmethod
+    def check_request(request: Request) -> None:
+        """Refuse wrong options, before the run has a folder."""
+
     def __init__(self, opened: OpenRun, jobs: int | None) -> None: ...
 
     def __enter__(self) -> object:
-        """First end whatever a killed harness left running for this run."""
+        """First end whatever a killed harness left running, but for what can be adopted."""
 
     def __exit__(self, *error: object) -> None:
         """Leave nothing running."""
@@ -52,7 +64,11 @@ class Executor(Protocol):
     def full(self) -> bool:
         """Whether there is room for no step at all."""
 
-    def has_room(self, step: Step) -> bool: ...
+    def has_room(self, step: Step) -> bool:
+        """The answer is the same for all steps of one `size`."""
+
+    def adopt(self, step: Step) -> bool:
+        """Take over the attempt that a killed harness submitted, if that went on without it."""
 
     def submit(self, attempt: Attempt) -> None: ...
 

@@ -6,6 +6,9 @@ import socket
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
+
+import psutil
 
 from harness import probe
 from harness.execute.base import Attempt
@@ -13,33 +16,60 @@ from harness.plan.model import LAUNCHER, OWN_INTERPRETER
 from harness.record.environment import THREAD_VARIABLES
 from tipc_common.results import FOLDER_VARIABLE
 
+LOOPBACK = "127.0.0.1"
+
+
+class Rendezvous(NamedTuple):
+    """Where the launchers of a step's nodes meet."""
+
+    master: str
+    port: int
+    host: str = LOOPBACK  # this node's address
+    node: int = 0
+
 
 def search_path() -> str:
     """Programs installed beside the harness are found without activating its environment."""
     return os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])
 
 
-def _free_port() -> int:
+def free_port() -> int:
     with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
+        probe.bind((LOOPBACK, 0))
         return int(probe.getsockname()[1])
 
 
-def _launched(argv: list[str], attempt: Attempt, gpus: Sequence[str], path: str) -> list[str]:
-    """Keep Paddle's launcher on loopback, on its own port, and on the devices that it was given."""
-    devices = f"--gpus={','.join(gpus)}" if gpus else f"--nproc_per_node={attempt.step.ranks}"
-    local = [f"--master=127.0.0.1:{_free_port()}", "--host=127.0.0.1", "--nnodes=1"]
+def _interface(address: str) -> str:
+    listed = psutil.net_if_addrs().items()
+    return next(name for name, entries in listed if any(e.address == address for e in entries))
+
+
+def program_words(attempt: Attempt) -> list[str]:
+    program, *rest = *attempt.step.argv, *attempt.more_words
+    return [sys.executable if OWN_INTERPRETER.fullmatch(program) else program, *rest]
+
+
+def _launched(attempt: Attempt, gpus: Sequence[str], path: str, at: Rendezvous) -> list[str]:
+    """Keep Paddle's launcher to the address, port and devices that it was given."""
+    step = attempt.step
+    argv = program_words(attempt)
+    devices = f"--gpus={','.join(gpus)}" if gpus else f"--nproc_per_node={step.ranks // step.nodes}"
+    local = [f"--master={at.master}:{at.port}", f"--host={at.host}", f"--nnodes={step.nodes}"]
+    logs = attempt.results / "ranks"
+    if step.nodes > 1:
+        local.append(f"--rank={at.node}")
+        logs /= f"node{at.node}"
     script, *rest = argv[4:]
     if script == "-m":  # the launcher takes a program, and no options for Python
         rest = [script, *rest]
         script = argv[0]
     elif not script.endswith(".py"):
         script = shutil.which(script, path=path) or script
-    return [*argv[:3], *local, f"--log_dir={attempt.results / 'ranks'}", devices, script, *rest]
+    return [*argv[:3], *local, f"--log_dir={logs}", devices, script, *rest]
 
 
 def command_for(
-    attempt: Attempt, threads: int, gpus: Sequence[str]
+    attempt: Attempt, threads: int, gpus: Sequence[str], rendezvous: Rendezvous | None = None
 ) -> tuple[list[str], dict[str, str]]:
     step = attempt.step
     env = dict(os.environ)
@@ -60,13 +90,12 @@ def command_for(
         env["PYTHONPATH"] = os.pathsep.join(
             filter(None, (probe.BOOT_FOLDER, env.get("PYTHONPATH")))
         )
-    argv = [*step.argv, *attempt.more_words]
-    if OWN_INTERPRETER.fullmatch(argv[0]):
-        argv[0] = sys.executable
+    argv = program_words(attempt)
     if step.ranks > 1 and tuple(argv[1:3]) == LAUNCHER:
-        argv = _launched(argv, attempt, gpus, env["PATH"])
+        rendezvous = rendezvous or Rendezvous(LOOPBACK, free_port())
+        argv = _launched(attempt, gpus, env["PATH"], rendezvous)
         if not gpus:
             del env["CUDA_VISIBLE_DEVICES"]  # the launcher takes even an empty list to mean GPUs
             env["PADDLE_DISTRI_BACKEND"] = "gloo"
-            env["GLOO_SOCKET_IFNAME"] = "lo0" if sys.platform == "darwin" else "lo"
+            env["GLOO_SOCKET_IFNAME"] = _interface(rendezvous.host)
     return argv, env

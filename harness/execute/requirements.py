@@ -12,15 +12,11 @@ from pathlib import Path
 from harness.execute.base import Obstacle
 from harness.execute.command import search_path
 from harness.plan.model import LAUNCHER, OWN_INTERPRETER, Step
+from harness.probe import gpu
 
-GPU_PROBE = Path(__file__).resolve().parents[1] / "probe/gpu.py"
-GPU_BUILDS = {
-    "paddle": "install paddlepaddle-gpu in its place (with nox, add `-- --device gpu`)",
-    "torch": "install a CUDA build of torch",
-    "onnxruntime": "install onnxruntime-gpu in its place",
-}
 MAX_SCRIPT_BYTES = 1 << 20
 _FIND_MODULE = "import importlib.util, sys; sys.exit(not importlib.util.find_spec(sys.argv[1]))"
+_USES_TENSORRT = re.compile(r"(?i)use_tensorrt[= ](true|t|1)\b")
 _IMPORT = re.compile(r"(?m)(?:^|;)\s*(?:from\s+(\w+)[\w.]*\s+import|import\s+([\w., ]+))")
 
 
@@ -44,10 +40,11 @@ def _imports(step: Step) -> tuple[str, ...]:
 class Requirements:
     """Asks each interpreter each question once."""
 
-    def __init__(self, python: str | None) -> None:
+    def __init__(self, python: str | None, at_the_card: bool = True) -> None:
+        self.at_the_card = at_the_card  # a login node can tell only what a framework was built for
         self.python = python
         self._modules: dict[tuple[str | None, str], bool] = {}
-        self._frameworks: dict[tuple[str | None, ...], dict[str, bool]] = {}
+        self._frameworks: dict[tuple[str | None, ...], dict[str, str]] = {}
 
     def _interpreter(self, step: Step) -> str | None:
         """None for the harness's own."""
@@ -66,15 +63,16 @@ class Requirements:
             self._modules[python, name] = found
         return self._modules[python, name]
 
-    def _can_use_gpu(self, python: str | None, modules: tuple[str, ...]) -> dict[str, bool]:
-        """For each installed framework that these modules are, or depend on."""
-        if (key := (python, *modules)) not in self._frameworks:
+    def _gpu_problems(self, python: str | None, words: tuple[str, ...]) -> dict[str, str]:
+        """For each installed framework that these modules are, or depend on; empty if it works."""
+        if (key := (python, *words)) not in self._frameworks:
             self._frameworks[key] = {}
-            # If the question fails, the step runs and shows the cause itself.
+            # If the framework cannot even be imported, the step runs and shows the cause itself.
             with suppress(OSError, ValueError, IndexError, subprocess.SubprocessError):
-                command = [python or sys.executable, str(GPU_PROBE), *modules]
-                answer = subprocess.run(command, capture_output=True, check=True, timeout=300)
-                self._frameworks[key] = json.loads(answer.stdout.splitlines()[-1])
+                command = [python or sys.executable, gpu.__file__, *words]
+                answer = subprocess.run(command, capture_output=True, timeout=300, check=False)
+                lines = (line for line in answer.stdout.splitlines() if line.startswith(b'{"'))
+                self._frameworks[key] = json.loads(list(lines)[-1])
         return self._frameworks[key]
 
     def obstacle(self, step: Step) -> Obstacle | None:
@@ -85,10 +83,13 @@ class Requirements:
                 return Obstacle("module", f"{module} is not installed")
         if not step.gpus:
             return None
-        declared = tuple(name for name in required if name in GPU_BUILDS)
-        able = self._can_use_gpu(python, declared or _imports(step))
-        unable = [name for name in GPU_BUILDS if able.get(name) is False]
-        if unable and (declared or len(unable) == len(able)):
+        declared = tuple(name for name in required if name in gpu.TRIALS)
+        options = [] if self.at_the_card else [gpu.BUILD_ONLY]
+        if _USES_TENSORRT.search(" ".join(step.argv)):
+            options.append(gpu.TENSORRT)
+        problems = self._gpu_problems(python, (*(declared or _imports(step)), *options))
+        unable = [name for name, problem in problems.items() if problem]
+        if unable and (declared or len(unable) == len(problems)):
             name = unable[0]
-            return Obstacle("gpu", f"there is a card, but {name} cannot use it: {GPU_BUILDS[name]}")
+            return Obstacle("gpu", f"there is a card, but {name} cannot use it: {problems[name]}")
         return None

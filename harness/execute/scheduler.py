@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from heapq import heappop, heappush
 
 from harness.execute.attempt import begin_attempt, end_attempt
-from harness.execute.base import Executor
+from harness.execute.base import Executor, ObstacleKind
 from harness.plan.model import Step
 from harness.record.run import Run, StepRecord
 from harness.verdict import FAILED, SKIPPED
@@ -28,7 +28,7 @@ class Scheduler:
         self._clock = time.monotonic()
         self._stop_reason = ""
         self._stopped_are = FAILED
-        self._ready: list[int] = []
+        self._ready: dict[object, list[int]] = defaultdict(list)  # a heap for each size of step
         self._waits_for: dict[int, set[str]] = {}
         self._followers = defaultdict(list)
         for index, step in enumerate(steps):
@@ -40,7 +40,7 @@ class Scheduler:
                 for key in waits_for:
                     self._followers[key].append(index)
                 if not waits_for:
-                    heappush(self._ready, index)
+                    heappush(self._ready[step.size], index)
 
     def stop(self, reason: str, running_are: str = FAILED) -> None:
         """End the running steps with this status, and skip the others."""
@@ -51,39 +51,56 @@ class Scheduler:
 
     def __iter__(self) -> Iterator[Ended]:
         """Each step as it ends or is refused. Those that need it start once it was taken."""
-        while self._ready or self._started:
+        while any(self._ready.values()) or self._started:
             yield from self._start_ready()
             for attempt, ending in self.executor.wait() if self._started else ():
                 record = end_attempt(attempt, ending)
                 record.began = round(self._started.pop(record.key), 2)
+                if record.job:  # it may have waited in a queue
+                    record.began = round(max(time.monotonic() - self._clock - record.seconds, 0), 2)
                 if ending.cancelled and self._stopped_are == SKIPPED:
                     record.verdicts[0].status = SKIPPED
                     record.verdicts[0].message = self._stop_reason
+                elif ending.obstacle:
+                    record.verdicts[0].status = self._status_before(ending.obstacle)
                 yield self._close(attempt.step, record)
 
     def _start_ready(self) -> Iterator[Ended]:
-        held_back = []
-        while self._ready and not self.executor.full:
-            index = heappop(self._ready)
-            step = self.steps[index]
-            if refusal := self._refusal(step):
+        """In the plan's order. Once a step finds no room, the others of its size are not tried."""
+        too_large = set()
+        while not self.executor.full:
+            firsts = [
+                heap[0] for size, heap in self._ready.items() if heap and size not in too_large
+            ]
+            if not firsts:
+                return
+            step = self.steps[min(firsts)]
+            refusal = self._refusal(step)
+            if not (refusal or self.executor.has_room(step)):
+                too_large.add(step.size)
+                continue
+            heappop(self._ready[step.size])
+            if refusal:
                 yield self._close(step, StepRecord.of(step, *refusal))
-            elif not self.executor.has_room(step):
-                held_back.append(index)
             elif problem := self._start(step):
                 yield self._close(step, StepRecord.of(step, FAILED, problem))
-        for index in held_back:
-            heappush(self._ready, index)
 
     def _start(self, step: Step) -> str:
-        try:
-            attempt = begin_attempt(step, self.run.folder)
-        except OSError as error:
-            return f"cannot prepare its folder: {error}"
+        began = time.monotonic() - self._clock
+        if not self.executor.adopt(step):
+            try:
+                attempt = begin_attempt(step, self.run.folder)
+            except OSError as error:
+                return f"cannot prepare its folder: {error}"
+            self.executor.submit(attempt)
         self.on_start(step)
-        self._started[step.key] = time.monotonic() - self._clock
-        self.executor.submit(attempt)
+        self._started[step.key] = began
         return ""
+
+    def _status_before(self, obstacle: ObstacleKind) -> str:
+        request = self.run.request
+        demanded = {"gpu": request.device == "gpu", "module": request.require_extras}
+        return FAILED if demanded.get(obstacle) else SKIPPED
 
     def _refusal(self, step: Step) -> tuple[str, str] | None:
         """The status and reason of a step that will not run."""
@@ -93,8 +110,7 @@ class Scheduler:
         if step.gpus and request.device == "cpu":
             return SKIPPED, "--device cpu leaves GPU steps out"
         if obstacle := self.executor.obstacle(step):
-            demanded = {"gpu": request.device == "gpu", "module": request.require_extras}
-            return FAILED if demanded.get(obstacle.kind, True) else SKIPPED, obstacle.reason
+            return self._status_before(obstacle.kind), obstacle.reason
         if self._stop_reason:
             return SKIPPED, self._stop_reason
         for needed in (self._records[key] for key in step.needed_keys):
@@ -108,5 +124,5 @@ class Scheduler:
         for index in self._followers[record.key]:
             self._waits_for[index].discard(record.key)
             if not self._waits_for[index]:
-                heappush(self._ready, index)
+                heappush(self._ready[self.steps[index].size], index)
         return step, record

@@ -130,7 +130,7 @@ class Origins:
         return files - inputs.expectations
 
     def setting(self, step: Step, record: StepRecord) -> dict[str, str]:
-        facts = environment.conditions(self.opened.run.environment)
+        facts = environment.conditions(self.opened.run.environment_of(record))
         facts |= environment.shown_settings(step.env) | {"threads": str(record.threads)}
         return facts | {n: str(value) for n, value in record.runtime.items() if n != "model"}
 

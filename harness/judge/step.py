@@ -96,7 +96,7 @@ class Judge:
         if (then := self._before.get(record.key)) is None:
             return Baseline(None, demanded=demanded)
         conditions = ""
-        if not same_machine(self.run.environment, self.baseline.environment):
+        if not same_machine(self.run.environment_of(record), self.baseline.environment_of(then)):
             conditions = "the baseline ran on another machine"
         elif then.threads != record.threads:
             conditions = f"the baseline had {then.threads} threads, not {record.threads}"

@@ -19,6 +19,10 @@ STAGES = ("train", "eval", "export", "infer")
 LAUNCHER = ("-m", "paddle.distributed.launch")
 BEST = "best"  # for --baseline
 MAX_STEPS = 100_000
+VALUE_OPTIONS = (
+    *("mode", "device", "data", "python", "threads", "baseline"),
+    *("executor", "partition", "account"),
+)
 OWN_INTERPRETER = re.compile(r"python(3(\.\d+)?)?")
 
 
@@ -39,6 +43,8 @@ class Request:
     require_extras: bool = False
     on_cpu: bool = False
     executor: str = "local"
+    partition: str | None = None
+    account: str | None = None
     recording: bool = False  # for `golden diff` or `golden update`
     placeholders: bool = False  # for a plan that is only shown: names stand in for missing inputs
 
@@ -49,7 +55,7 @@ class Request:
         """The command-line options that ask for this, but for --only."""
         usual = Request((), "")
         words = []
-        for name in ("mode", "device", "data", "python", "threads", "baseline", "executor"):
+        for name in VALUE_OPTIONS:
             if getattr(self, name) != getattr(usual, name):
                 words += [f"--{name}", str(getattr(self, name))]
         if self.require_extras:
@@ -83,11 +89,14 @@ class Step:
     env: Mapping[str, str] = field(default_factory=dict)
     gpus: tuple[int, ...] = ()  # places in the caller's list of GPUs; empty on the CPU
     any_gpus: bool = True  # as many as `gpus`, whichever are free
-    ranks: int = 1
+    ranks: int = 1  # on all its nodes together
+    nodes: int = 1
+    memory_mb: int = 0  # for each node; only a cluster reserves it
     threads: int | None = 1  # None: one a core
     timeout_s: float = 3600
     labels: Mapping[str, str] = field(default_factory=dict)  # its place in a matrix
     requires: tuple[str, ...] = ()
+    preload: tuple[str, ...] = ()  # modules that it may find imported, as a fork
     hosts: str = ""
     watch: bool = False  # it runs with the probe loaded
     checks: tuple[Check, ...] = ()
@@ -111,6 +120,11 @@ class Step:
     @property
     def device(self) -> str:
         return "gpu" if self.gpus else "cpu"
+
+    @property
+    def size(self) -> object:
+        """All that decides whether there is room for it."""
+        return self.threads, self.ranks, self.nodes, self.gpus, self.any_gpus
 
     @property
     def precision(self) -> str:

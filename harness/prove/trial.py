@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from harness.execute.local import LocalExecutor
+from harness.execute.local.executor import LocalExecutor
 from harness.execute.scheduler import Scheduler
 from harness.judge.step import Judge
 from harness.plan.model import Step, Suite, all_steps, results_folder

@@ -121,13 +121,8 @@ def unshown_variables() -> dict[str, str]:
     return {name: os.environ[name] for name in (*hidden, *SEARCH_PATHS) if name in os.environ}
 
 
-def describe_environment(project: Path, interpreter: Interpreter) -> dict[str, Any]:
-    commit = git(project, "rev-parse", "--short=12", "HEAD")
-    if commit and git(project, "status", "--porcelain", "--untracked-files=no"):
-        commit += "+changes"
+def describe_machine() -> dict[str, Any]:
     return {
-        "commit": commit,
-        "python": interpreter.version,
         "system": f"{platform.system()} {platform.machine()}",
         "cpu": cpu_facts().get("model name") or platform.processor(),
         "vectors": next((v for v in ("avx512f", "avx2") if v in cpu_facts().get("flags", "")), ""),
@@ -136,6 +131,17 @@ def describe_environment(project: Path, interpreter: Interpreter) -> dict[str, A
         "machine": hashlib.sha256(platform.node().encode()).hexdigest()[:8],
         "gpus": [{"name": gpu.name, "driver": gpu.driver} for gpu in visible_gpus()],
         "settings": shown_settings(os.environ),
+    }
+
+
+def describe_environment(project: Path, interpreter: Interpreter) -> dict[str, Any]:
+    commit = git(project, "rev-parse", "--short=12", "HEAD")
+    if commit and git(project, "status", "--porcelain", "--untracked-files=no"):
+        commit += "+changes"
+    return {
+        "commit": commit,
+        "python": interpreter.version,
+        **describe_machine(),
         "packages": interpreter.packages,
     }
 

@@ -45,6 +45,11 @@ class StepRecord:
     runtime: dict[str, Any] = field(default_factory=dict)
     files: dict[str, str] = field(default_factory=dict)  # hashes of what it wrote or may have read
     warnings: list[str] = field(default_factory=list)
+    # Of a step that ran on a cluster:
+    node: str = ""
+    job: str = ""
+    ticket: str = ""
+    machine: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def of(cls, step: Step, status: str, message: str) -> "StepRecord":
@@ -106,6 +111,9 @@ class Run:
         if self.request.baseline == BEST:
             return Path(self.best) if self.best else None
         return Path(self.request.baseline) if self.request.baseline else None
+
+    def environment_of(self, record: StepRecord) -> dict[str, Any]:
+        return self.environment | record.machine
 
     def results(self, record: StepRecord) -> Path:
         return results_folder(self.folder, record.key)

@@ -56,7 +56,8 @@ class Progress:
             self.live.remove_task(self.tasks.pop(record.key))
         self.done += 1
         failed = [verdict.check for verdict in record.verdicts if verdict.status == FAILED]
-        note = f"{record.seconds:.1f} s  {some(failed, 3)}".rstrip()
+        where = f" on {record.node}" if record.node else ""
+        note = f"{record.seconds:.1f} s{where}  {some(failed, 3)}".rstrip()
         self.console.print(
             Text.assemble(
                 f"[{self.done:>{len(str(self.total))}}/{self.total}] ",

@@ -28,11 +28,12 @@ def results_table(run: Run) -> pd.DataFrame:
         (
             *(step.suite, run.request.mode, step.name, step.stage, step.device),
             *(v.check, v.status, v.observed, v.limit, step.seconds, v.message, v.place),
+            step.node,
         )
         for step in run.records
         for v in step.verdicts
     ]
-    table = pd.DataFrame(rows, columns=[*RESULT_COLUMNS, "place"])
+    table = pd.DataFrame(rows, columns=[*RESULT_COLUMNS, "place", "node"])
     return table.astype({"observed": float, "limit": float})
 
 

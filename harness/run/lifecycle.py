@@ -21,6 +21,8 @@ from harness.verdict import FAILED, SKIPPED
 from tipc_common.guards import on_signals, sole_use
 
 SAVE_EVERY_S = 2
+STEPS_SAVED_SINGLY = 20
+LONG_STEP_S = 600
 INTERRUPTED = "the run was interrupted"
 
 
@@ -45,6 +47,7 @@ def _judge_each(
     run = opened.run
     watch = FileWatch(opened)
     saved = time.monotonic()
+    saved_steps = 0
     for step, record in scheduler:
         judge.judge(step, record)
         watch.step_ended(step, record)
@@ -53,9 +56,14 @@ def _judge_each(
         progress.ended(record)
         if fail_fast and record.status == FAILED:
             scheduler.stop(f"--fail-fast stopped the run at {record.name}", running_are=SKIPPED)
-        if record.seconds > SAVE_EVERY_S or time.monotonic() - saved > SAVE_EVERY_S:
+        # A save costs as much as the run is long, so a long run saves ever more rarely.
+        unsaved = len(run.steps) - saved_steps
+        is_due = max(record.seconds, time.monotonic() - saved) > SAVE_EVERY_S
+        is_costly = record.seconds > LONG_STEP_S and not record.job  # a job can be found again
+        if is_due and (unsaved >= saved_steps // STEPS_SAVED_SINGLY or is_costly):
             run.save()
             saved = time.monotonic()
+            saved_steps = len(run.steps)
     run.steps = [judge.records[step.key] for step in opened.steps]
     watch.run_ended()
 

@@ -1,6 +1,7 @@
 """Making a run's folder and record, and opening a stored run again."""
 
 import os
+import pkgutil
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -8,6 +9,7 @@ from datetime import datetime
 from itertools import count
 from pathlib import Path
 
+from harness.execute import EXECUTORS
 from harness.plan import make_plan
 from harness.plan.model import BEST, Request, Suite, all_steps
 from harness.record import environment, secrets
@@ -79,6 +81,7 @@ def _describe(
 
 def new_run(request: Request, out: Path | None) -> OpenRun:
     suites = make_plan(request, Path("RUN"))  # first, so that a wrong call leaves no folder behind
+    pkgutil.resolve_name(EXECUTORS[request.executor]).check_request(request)
     interpreter = environment.inspect_interpreter(request.python)
     if request.baseline and request.baseline != BEST:
         load_run(Path(request.baseline))

@@ -79,5 +79,5 @@ def reference_recipe(arguments: Namespace) -> None:  # pragma: no cover (PyTorch
     from rscan.reference.recipe import RenderedBatches, train_recipe
 
     batches = RenderedBatches(renderer, config.spec, arguments.steps, arguments.batch)
-    device = start_torch(config.gpu)
+    device, _ = start_torch(config.gpu)
     train_recipe(batches, arguments.out, device, arguments.bfloat16, arguments.workers)

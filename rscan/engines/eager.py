@@ -24,6 +24,7 @@ class EagerEngine(Engine):
     def __init__(self, network: "RobustScanner", on_gpu: bool, options: Options) -> None:
         precision = options.precision
         self.check_precision(precision, on_gpu)
+        precision = runtime.paddle_precision(precision, on_gpu)
         self.network = network
         self.spec = network.spec
         self.autocast = AUTOCAST.get(precision)
@@ -32,9 +33,7 @@ class EagerEngine(Engine):
     @classmethod
     def from_checkpoint(cls, prefix: str | Path, spec: ModelSpec, options: Options) -> Engine:
         checkpoint = load_checkpoint(prefix)
-        on_gpu = runtime.start_paddle(
-            options.gpu, options.threads, tf32=options.precision == "tf32"
-        )
+        on_gpu = runtime.start_paddle(options.gpu, options.threads, options.precision)
         from rscan.model.network import trained_network
 
         return cls(trained_network(checkpoint, spec), on_gpu, options)

@@ -6,6 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from harness.probe.gpu import tensorrt_trial
 from rscan import runtime
 from rscan.engines.base import Engine, Options
 from rscan.export.folder import Export
@@ -28,10 +29,12 @@ class InferenceEngine(Engine):
         tensorrt_batch = options.tensorrt_batch
         if precision == "int8":
             raise InputError("int8 runs on ONNX Runtime: add --use_onnx=True")
-        on_gpu = runtime.start_paddle(options.gpu, threads, tf32=precision == "tf32")
+        on_gpu = runtime.start_paddle(options.gpu, threads, precision)
+        import paddle
         from paddle import inference
 
         self.check_precision(precision, on_gpu)
+        precision = runtime.paddle_precision(precision, on_gpu)
         self.spec = export.spec
         program = export.program()
         weights = export.file("inference.pdiparams")
@@ -40,6 +43,7 @@ class InferenceEngine(Engine):
         if tensorrt_batch:  # pragma: no cover (GPU only)
             if not on_gpu or not any(inference.get_trt_compile_version()):
                 raise InputError("TensorRT needs a GPU and a Paddle that was built with it")
+            runtime.check_card("Paddle", [tensorrt_trial(paddle)])
             if program.suffix == ".json":
                 program, weights = self._converted(program, tensorrt_batch, half)
         config = inference.Config(str(program), str(weights))

@@ -1,5 +1,7 @@
 """ONNX Runtime, on an exported model. It needs no Paddle."""
 
+import re
+import subprocess
 import tempfile
 from collections.abc import Mapping
 from dataclasses import replace
@@ -23,6 +25,12 @@ ERRORS_ONLY = 3
 
 def has_cuda() -> bool:
     return CUDA in onnxruntime.get_available_providers()
+
+
+def _card_generation() -> int:  # pragma: no cover (GPU only)
+    """Of the oldest card, as ONNX Runtime does not tell; 0 if there is none."""
+    query = "nvidia-smi --query-gpu=compute_cap --format=csv,noheader"
+    return min(map(int, re.findall(r"(?m)^(\d+)\.", subprocess.getoutput(query))), default=0)
 
 
 class OnnxEngine(Engine):
@@ -70,6 +78,8 @@ class OnnxEngine(Engine):
         if (
             options.gpu is not False and precision != "int8" and has_cuda()
         ):  # pragma: no cover (GPU only)
+            runtime.prepare_cuda(precision)
+            precision = runtime.precision_on_card(precision, _card_generation())
             tuning.use_deterministic_compute = True
             settings = {
                 "device_id": runtime.card(),

@@ -1,6 +1,7 @@
 """A checkpoint to a static graph: Paddle Inference's, ONNX's, and ONNX's in int8."""
 
 import multiprocessing
+import sys
 from collections.abc import Callable, Iterable
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from pathlib import Path
@@ -55,6 +56,8 @@ def export_outline(prefix: str | Path, spec: ModelSpec, folder: Path) -> None:
 
 def in_own_process(export: Callable[..., None], *arguments: object) -> None:
     """So that Paddle's memory is given back before an engine starts."""
+    if "paddle" in sys.modules and not sys.modules["paddle"].is_compiled_with_cuda():
+        return export(*arguments)  # the memory is spent already
     try:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as child:
             child.submit(export, *arguments).result()

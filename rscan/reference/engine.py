@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 import torch
 
+from harness.probe.gpu import torch_trials
 from rscan import runtime
 from rscan.config.spec import ModelSpec
 from rscan.engines.base import Engine, Options
@@ -16,12 +17,17 @@ from rscan.reference.weights import load_weights
 AUTOCAST = {"fp16": torch.float16, "bf16": torch.bfloat16}
 
 
-def start_torch(gpu: bool | None, tf32: bool = False) -> str:
-    """Set PyTorch up to repeat itself, and name the device."""
+def start_torch(gpu: bool | None, precision: str = "fp32") -> tuple[str, str]:
+    """Set PyTorch up to repeat itself. Returns the device, and the precision that will run."""
     torch.set_num_threads(runtime.cpu_threads())
     torch.backends.cudnn.deterministic = True
-    torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = tf32
-    return "cuda" if runtime.choose_gpu(gpu, torch.cuda.is_available(), "PyTorch") else "cpu"
+    if not runtime.choose_gpu(gpu, torch.cuda.is_available(), "PyTorch"):
+        return "cpu", precision
+    runtime.prepare_cuda(precision)
+    runtime.check_card("PyTorch", torch_trials(torch))
+    precision = runtime.precision_on_card(precision, torch.cuda.get_device_capability()[0])
+    torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = precision == "tf32"
+    return "cuda", precision
 
 
 class ReferenceEngine(Engine):
@@ -36,8 +42,7 @@ class ReferenceEngine(Engine):
         return cls(load_checkpoint(prefix), spec, options)
 
     def __init__(self, checkpoint: Checkpoint, spec: ModelSpec, options: Options) -> None:
-        precision = options.precision
-        self.device = start_torch(options.gpu, tf32=precision == "tf32")
+        self.device, precision = start_torch(options.gpu, options.precision)
         self.check_precision(precision, self.device == "cuda")
         self.spec = spec
         self.autocast = AUTOCAST.get(precision)

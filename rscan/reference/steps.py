@@ -25,7 +25,7 @@ def train_steps(config: Config, batches: TrainingBatches, results: ResultWriter 
     assert section
     if config.spec.hybrid_dropout or general.use_amp:
         raise InputError("the reference cannot follow Paddle's dropout or mixed precision")
-    device = start_torch(config.gpu)
+    device, precision = start_torch(config.gpu)
     network = Reference(config.spec)
     load_weights(network, load_checkpoint(config.weights_prefix))
     network.to(device)
@@ -61,4 +61,6 @@ def train_steps(config: Config, batches: TrainingBatches, results: ResultWriter 
         monitor.log_line(done // batches.per_epoch + 1, steps - done - 1)
     monitor.record_arrays("state", dump_weights(network))
     monitor.write_curve()
-    monitor.write_summary({"steps": steps}, runtime.describe("reference", device == "cuda", "fp32"))
+    monitor.write_summary(
+        {"steps": steps}, runtime.describe("reference", device == "cuda", precision)
+    )

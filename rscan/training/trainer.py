@@ -35,6 +35,7 @@ from tipc_common.results.writer import ResultWriter
 log = logging.getLogger(__name__)
 
 MAX_UNUSABLE_SHARE = 0.01
+AMP_PRECISIONS = {"float16": "fp16", "bfloat16": "bf16"}
 
 
 class Trainer:
@@ -59,8 +60,11 @@ class Trainer:
         self.folder = Path(self.general.save_model_dir)
         self.indicator = settings.Metric.main_indicator
         self.monitor = Monitor(config, results)
-        paddle.seed(self.general.seed)
-        self.network = RobustScanner(config.spec, settings.Architecture.Backbone.init_type)
+        asked = (
+            AMP_PRECISIONS[self.general.amp_dtype] if self.general.use_amp and on_gpu else "fp32"
+        )
+        self.precision = runtime.paddle_precision(asked, on_gpu)
+        self.network = self._new_network()
         self.optimiser = Optimiser(self.network, settings.Optimizer, self.general, ranks, on_gpu)
         self.progress = Progress(per_epoch=batches.per_epoch, loss_scale=self.general.scale_loss)
         self.best_on_disk = -1.0
@@ -70,6 +74,22 @@ class Trainer:
             self._load_pretrained(self.general.pretrained_model)
         else:
             log.info("train from scratch")
+        ranks.broadcast(self.network.state_dict().values())
+
+    def _new_network(self) -> RobustScanner:
+        """Its weights are drawn on the CPU, as a card's draws depend on its model."""
+        device = paddle.get_device()
+        paddle.set_device("cpu")
+        paddle.seed(self.general.seed)
+        drawn = RobustScanner(
+            self.config.spec, self.config.settings.Architecture.Backbone.init_type
+        )
+        paddle.set_device(device)
+        if self.on_gpu:  # pragma: no cover (GPU only)
+            network = RobustScanner(self.config.spec)
+            network.assign(drawn.weights())
+            return network
+        return drawn
 
     def _load_pretrained(self, prefix: str) -> None:
         checkpoint = load_checkpoint(prefix)
@@ -243,9 +263,9 @@ class Trainer:
         best = {f"best_{k.removeprefix('best_')}": v for k, v in self.progress.best.items()}
         metrics = {"steps": self.progress.global_step, "skipped": monitor.skipped, **best}
         metrics["lossy_labels"] = monitor.lossy_labels
-        precision = self.general.amp_dtype if self.optimiser.autocast else "fp32"
         setting = {"seed": self.general.seed, "ranks": self.ranks.count}
-        monitor.write_summary(metrics, runtime.describe("eager", self.on_gpu, precision) | setting)
+        ran_as = runtime.describe("eager", self.on_gpu, self.precision)
+        monitor.write_summary(metrics, ran_as | setting)
 
 
 def _listed(metrics: dict[str, float]) -> str:

@@ -216,7 +216,7 @@ def _configs(it: Cases) -> None:
 
 
 def _checkpoints(it: Cases) -> None:
-    weights = {"w": np.float64([1, 2])}
+    weights = {"w": np.array([1, 2], np.float64)}
     for characters in ("ab", ("a", "bc", "")):
         save_weights("a.b/c.d", weights, ModelSpec(characters))
         stored = load_checkpoint("a.b/c.d.pdparams")

@@ -14,6 +14,7 @@ from tipc_common.errors import some
 class Identical(Check):
     kind = "identical"
     step_fields = ("step",)
+    needs_cold_start = True
     step: str
     files: Names
 

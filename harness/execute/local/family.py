@@ -14,6 +14,19 @@ import psutil
 
 GRACE_S = 10  # for a training to save after SIGTERM
 POLL_S = 0.02
+PID_REUSE_S = 5
+
+
+class Strangers:
+    """The processes that were there before a step began."""
+
+    def __init__(self) -> None:
+        self._born = time.monotonic()
+        self._pids = set(psutil.pids())
+
+    def pids(self) -> set[int]:
+        """None after a while, as the step may have been given the number of one that ended."""
+        return self._pids if time.monotonic() - self._born < PID_REUSE_S else set()
 
 
 def _alive(process: psutil.Process) -> bool:
@@ -22,22 +35,26 @@ def _alive(process: psutil.Process) -> bool:
     return False
 
 
-def _family(leaders: Collection[int], marks: Collection[str], born: float) -> set[psutil.Process]:
+def _family(
+    leaders: Collection[int], marks: Collection[str], skipped: set[int]
+) -> set[psutil.Process]:
     """The processes of these sessions, and any that left them but carry a marking variable."""
     found = set()
-    for process in psutil.process_iter():
+    for pid in set(psutil.pids()) - skipped - {os.getpid()}:
         with suppress(psutil.Error, OSError):
-            if process.create_time() < born - 5 or process.pid == os.getpid():
-                continue
-            if os.getsid(process.pid) in leaders or not process.environ().keys().isdisjoint(marks):
+            process = psutil.Process(pid)
+            if os.getsid(pid) in leaders or not process.environ().keys().isdisjoint(marks):
                 found |= {process, *process.children(recursive=True)}
     return found
 
 
-def end_family(leaders: Collection[int], marks: Collection[str], born: float = 0) -> None:
+def end_family(
+    leaders: Collection[int], marks: Collection[str], strangers: Strangers | None = None
+) -> None:
+    skipped = strangers.pids() if strangers else set()
     known: set[psutil.Process] = set()
     for number, patience in ((signal.SIGTERM, GRACE_S), (signal.SIGKILL, 1), (signal.SIGKILL, 1)):
-        known = set(filter(_alive, known | _family(leaders, marks, born)))
+        known = set(filter(_alive, known | _family(leaders, marks, skipped)))
         if not known:
             return
         for process in known:

@@ -6,15 +6,18 @@ import subprocess
 import sys
 import time
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from threading import Event
+from dataclasses import dataclass
+from threading import Event, Thread
+from typing import NamedTuple
 
-from harness.execute.base import Attempt, Exit
+from harness.execute.base import INTERRUPTED, Attempt, Exit
 from harness.execute.local import family
+from harness.plan.model import Step
+from tipc_common.results import FOLDER_VARIABLE
 
 RSS_UNITS_PER_MB = 2**20 if sys.platform == "darwin" else 2**10
-FIRST_POLL_S = 0.001
 # Waits for the pipe to close. Unless the harness said that it is done, it was killed.
 _WATCH = 'events=$(cat); case $events in *done) ;; *) printf %s "$events" | "$@" ;; esac'
 
@@ -53,43 +56,85 @@ def describe_exit(code: int) -> str:
     return f"exit code {code}" if code else ""
 
 
+@dataclass(frozen=True)
+class Launch:
+    step: Step
+    argv: Sequence[str]
+    env: Mapping[str, str]
+    own_env: Mapping[str, str]  # what tells this step from others of the same settings
+    log: int
+    problem: Callable[[], str]  # why it should be ended now, if it should
+
+
+class Child(NamedTuple):
+    pid: int  # it leads a session of its own
+    wait: Callable[[], tuple[int, int]]  # for its wait status and its peak memory
+
+
+def start_cold(launch: Launch) -> Child:
+    process = subprocess.Popen(
+        launch.argv,
+        env={**launch.env, **launch.own_env},
+        cwd=launch.step.cwd,
+        stdin=subprocess.DEVNULL,
+        stdout=launch.log,
+        stderr=subprocess.STDOUT,
+        start_new_session=True,
+    )
+
+    def wait() -> tuple[int, int]:
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = status
+        return status, usage.ru_maxrss
+
+    return Child(process.pid, wait)
+
+
 def run_process(
-    attempt: Attempt, argv: Sequence[str], env: Mapping[str, str], cancel: Event, guard: Watchdog
+    attempt: Attempt,
+    argv: Sequence[str],
+    env: Mapping[str, str],
+    cancel: Event,
+    guard: Watchdog,
+    start: Callable[[Launch], Child] = start_cold,
 ) -> Exit:
     """Output goes straight to the log file, so its size costs no memory."""
+    step = attempt.step
     mark = _new_mark()
-    born = time.time()
+    strangers = family.Strangers()
     began = time.monotonic()
-    timeout_s = attempt.step.timeout_s
+
+    def problem() -> str:
+        if time.monotonic() - began > step.timeout_s:
+            return f"timed out after {step.timeout_s:g} s"
+        return INTERRUPTED if cancel.is_set() else ""
+
+    shared = {**env, guard.mark: "1"}
+    own = {mark: "1", FOLDER_VARIABLE: shared.pop(FOLDER_VARIABLE, "")}
     try:
         attempt.log.parent.mkdir(parents=True, exist_ok=True)
         with attempt.log.open("wb") as output:
-            child = subprocess.Popen(
-                argv,
-                env={**env, mark: "1", guard.mark: "1"},
-                cwd=attempt.step.cwd,
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=subprocess.STDOUT,
-                start_new_session=True,
-            )
+            child = start(Launch(step, argv, shared, own, output.fileno(), problem))
     except (OSError, ValueError) as error:
         return Exit(f"cannot start {argv[0]}: {error}")
     guard.tell(child.pid)
-    problem = ""
-    cancelled = False
-    pause = FIRST_POLL_S
-    while not (ended := os.wait4(child.pid, os.WNOHANG))[0]:
-        cancelled = cancel.wait(pause)
-        pause = min(pause * 1.5, family.POLL_S)
-        if cancelled or time.monotonic() - began > timeout_s:
-            problem = "interrupted" if cancelled else f"timed out after {timeout_s:g} s"
-            family.end_family([child.pid], [mark], born)
-            ended = os.wait4(child.pid, 0)
-            break
+    ended = Event()
+    ended_for = ""
+
+    def enforce() -> None:
+        nonlocal ended_for
+        while not (ended_for or ended.wait(family.POLL_S)):
+            if ended_for := problem():
+                family.end_family([child.pid], [mark], strangers)
+
+    enforcer = Thread(target=enforce)
+    enforcer.start()
+    status, peak = child.wait()
     seconds = time.monotonic() - began
-    code = child.returncode = os.waitstatus_to_exitcode(ended[1])
-    family.end_family([child.pid], [mark], born)
+    ended.set()
+    enforcer.join()
+    family.end_family([child.pid], [mark], strangers)
     guard.tell(-child.pid)
-    peak_mb = ended[2].ru_maxrss / RSS_UNITS_PER_MB
-    return Exit(problem or describe_exit(code), code, seconds, peak_mb, cancelled)
+    code = os.waitstatus_to_exitcode(status)
+    peak_mb = peak / RSS_UNITS_PER_MB
+    return Exit(ended_for or describe_exit(code), code, seconds, peak_mb, ended_for == INTERRUPTED)

@@ -200,14 +200,16 @@ class SuitePlanner:
             raise InputError("run is empty")
         needs += [s.name for need in section.needs for s in self.families.matching(need, labels)]
         resume = section.on_resume
+        ranks = section.ranks or section.nodes
         step = Step(
             self.name,
             name,
             section.stage,
-            tuple(_launched(argv, section.ranks)),
+            tuple(_launched(argv, ranks)),
             self.cwd,
-            gpus=tuple(range(section.ranks)) if device == "gpu" else (),
-            ranks=section.ranks,
+            gpus=tuple(range(ranks)) if device == "gpu" else (),
+            ranks=ranks,
+            nodes=section.nodes,
             labels=labels,
             dataset=labelled.name if labelled else "",
             published=labelled.known.published if labelled else None,
@@ -226,13 +228,16 @@ class SuitePlanner:
         # What a step's command takes from another was made from that one's inputs too.
         inherited = (path for name in needs for path in self.families.by_name[name].reads)
         reads = (*(_joined(self.cwd, path) for path in section.reads), *inherited)
+        preload = self.file.preload if section.preload is None else section.preload
         step = replace(
             step,
             needs=tuple(dict.fromkeys(needs)),
             env=section.env,
             threads=None if section.threads == "all" else section.threads or step.threads,
             timeout_s=section.timeout or step.timeout_s,
+            memory_mb=section.memory,
             requires=section.requires,
+            preload=() if any(check.needs_cold_start for check in checks) else preload,
             checks=checks,
             log_metrics=section.metrics,
             reads=tuple(dict.fromkeys(reads)),

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from math import ceil
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, create_model, model_validator
@@ -21,6 +22,13 @@ def _seconds(text: Any) -> float:
     if not match or not float(match[1]):
         raise ValueError("expected a time such as 90s, 5m, 2h or 7d")
     return float(match[1]) * SECONDS[match[2]]
+
+
+def _megabytes(text: Any) -> int:
+    match = re.fullmatch(r"(?i)(\d+(?:\.\d+)?) ?([MGT])(?:i?B)?", str(text))
+    if not match or not float(match[1]):
+        raise ValueError("expected a size such as 500M or 16G")
+    return ceil(float(match[1]) * 1024 ** "MGT".index(match[2].upper()))
 
 
 def _mode(name: str) -> str:
@@ -82,9 +90,11 @@ class StageSection(Section):
 
     timeout: Annotated[float, BeforeValidator(_seconds)] | None = None
     threads: Count | Literal["all"] | None = None
+    memory: Annotated[int, BeforeValidator(_megabytes)] = 0
     env: dict[Annotated[str, Field(pattern=r"^\w+$")], str] = Field(default_factory=dict)
     watch: bool = False
     requires: Split = ()
+    preload: Split | None = None
     reads: Words = ()
     dataset: str = ""
     engine: str = ""
@@ -100,9 +110,16 @@ class ResumeSection(Section):
 class StepSection(StageSection):
     stage: Literal["train", "eval", "export", "infer"] = "eval"
     device: Literal["cpu", "gpu"] | None = None
-    ranks: Count = 1
+    ranks: Count | None = None  # by default, one a node
+    nodes: Count = 1
     needs: Words = ()
     on_resume: ResumeSection | None = None
+
+    @model_validator(mode="after")
+    def _even_nodes(self) -> "StepSection":
+        if (self.ranks or 0) % self.nodes:
+            raise ValueError(f"{self.ranks} ranks cannot be shared evenly by {self.nodes} nodes")
+        return self
 
 
 class StepShape(Section):
@@ -136,6 +153,7 @@ class SuiteFile(Section):
     tolerances: str | None = None
     vars: dict[Name, Variable] = Field(default_factory=dict)
     public_vars: Words = ()
+    preload: Split = ()
     inputs: dict[Name, InputSection] = Field(default_factory=dict)
     sets: SetsSection = SetsSection()
     steps: dict[Name, StepShape] = Field(default_factory=dict)

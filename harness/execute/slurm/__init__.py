@@ -1,0 +1,1 @@
+"""Steps as jobs of a Slurm cluster whose nodes share the run's file system."""

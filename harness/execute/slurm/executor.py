@@ -1,0 +1,216 @@
+"""The Slurm executor: it submits a job a step, and asks after all of them at once."""
+
+import sys
+import time
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from harness.execute.base import INTERRUPTED, Attempt, Exit, Obstacle
+from harness.execute.command import program_words
+from harness.execute.requirements import Requirements
+from harness.execute.slurm import commands, job
+from harness.execute.slurm.commands import Job
+from harness.execute.slurm.node import ORDER_VARIABLE, Order
+from harness.execute.slurm.tickets import FORMAT, Ticket, Tickets, place_of
+from harness.plan.model import Request, Step, log_file, results_folder
+from harness.record.hashing import RUN_FILE
+from harness.record.open_run import OpenRun
+from harness.record.run import load_run
+from tipc_common.errors import RunError
+from tipc_common.files.versioned import read_versioned
+
+DEFAULT_JOBS = 100  # clusters limit how many a user may have queued
+LOOK_EVERY_S = 0.1  # at the exit files, which costs the controller nothing
+MIN_POLL_S = 0.5
+MAX_POLL_S = 30
+FILE_DELAY_S = 90  # for which a network file system may hide a new file
+CANCEL_PATIENCE_S = 60
+# Reasons for which a job would wait for ever.
+HOPELESS = ("PartitionConfig", "PartitionNodeLimit", "PartitionTimeLimit", "Invalid", "BadConstr")
+
+
+@dataclass
+class _Flight:
+    attempt: Attempt
+    ticket: Ticket
+    job_id: str = ""
+    problem: str = ""
+    awaited_since: float | None = None  # its job is over, but its exit file has not appeared
+
+
+class SlurmExecutor:
+    @staticmethod
+    def check_request(request: Request) -> None:
+        commands.partition(request.partition)
+
+    def __init__(self, opened: OpenRun, jobs: int | None) -> None:
+        self.opened = opened
+        self.folder = opened.run.folder
+        self.jobs = jobs or DEFAULT_JOBS
+        self.partition = commands.partition(opened.request.partition)
+        self.requirements = Requirements(opened.request.python, at_the_card=False)
+        # Read now, as the record of a resumed run is about to lose the steps that run again.
+        stored = load_run(self.folder).steps if (self.folder / RUN_FILE).exists() else []
+        self._judged = {record.ticket for record in stored}
+        self._flights: dict[str, _Flight] = {}
+        self._refused: list[tuple[Attempt, Exit]] = []
+        self._cancelled_at: float | None = None
+        self._polled = self._last_news = time.monotonic()
+
+    def __enter__(self) -> None:
+        steps = self.opened.steps
+        self.tickets = Tickets(self.folder, steps)
+        listed = self._listed()
+        alive = {
+            key
+            for key, ticket in self.tickets.by_key.items()
+            if ticket.token in listed or self.tickets.exit_file(ticket).exists()
+            if ticket.token not in self._judged
+        }
+        # A job is void if a step before it has to run again.
+        kept = {record.key for record in self.opened.run.steps}
+        anew = self.tickets.with_followers({step.key for step in steps} - kept - alive)
+        self.tickets.withdraw(self.tickets.by_key.keys() - (alive - anew))
+        self._ids = {token: found.id for token, found in listed.items()}
+        self._end_jobs({ticket.token for ticket in self.tickets.by_key.values()})
+
+    def __exit__(self, *error: object) -> None:
+        try:
+            self._end_jobs(spared=set())
+        except RunError as failure:  # the report is still worth writing
+            print(f"cannot tell whether jobs of this run are left: {failure}", file=sys.stderr)
+
+    def _listed(self) -> dict[str, Job]:
+        return {found.name.rpartition("@")[2]: found for found in commands.own_jobs()}
+
+    def _end_jobs(self, spared: set[str]) -> None:
+        """All others that write where this run does, whichever harness submitted them."""
+        places = {place_of(step, self.folder) for step in self.opened.steps}
+        deadline = time.monotonic() + CANCEL_PATIENCE_S
+        while ids := [
+            found.id
+            for token, found in self._listed().items()
+            if token.partition("-")[0] in places and token not in spared and not found.ended
+        ]:
+            commands.cancel(ids)
+            if time.monotonic() > deadline:
+                print(f"Slurm is still ending the jobs {', '.join(ids)}", file=sys.stderr)
+                return
+            time.sleep(MIN_POLL_S)
+
+    def obstacle(self, step: Step) -> Obstacle | None:
+        return job.obstacle(step, self.partition) or self.requirements.obstacle(step)
+
+    @property
+    def full(self) -> bool:
+        return len(self._flights) + len(self._refused) >= self.jobs
+
+    def has_room(self, step: Step) -> bool:
+        return True
+
+    def adopt(self, step: Step) -> bool:
+        if not (ticket := self.tickets.by_key.get(step.key)):
+            return False
+        places = results_folder(self.folder, step.key), log_file(self.folder, step.key)
+        attempt = Attempt(
+            step, *places, step.resume_argv if ticket.goes_on else (), ticket.began_ns
+        )
+        self._flights[step.key] = _Flight(attempt, ticket, self._ids.get(ticket.token, ""))
+        return True
+
+    def submit(self, attempt: Attempt) -> None:
+        step = attempt.step
+        request = self.opened.request
+        try:
+            ticket = self.tickets.issue(step, attempt.began_ns, bool(attempt.more_words))
+            order = Order(
+                replace(attempt, step=replace(step, checks=())),
+                job.threads_and_cpus(step, self.partition)[0],
+                request.python,
+                request.cwd,
+                self.tickets.exit_file(ticket),
+            )
+            options = [
+                f"--job-name={step.name}@{ticket.token}",
+                *job.requests(step, self.partition),
+            ]
+            if request.account:
+                options.append(f"--account={request.account}")
+            attempt.log.parent.mkdir(parents=True, exist_ok=True)
+            script = job.script(step, self.tickets.file(ticket), attempt.log)
+            job_id = commands.submit(options, script, {ORDER_VARIABLE: order.packed()})
+        except (OSError, RunError) as error:
+            self.tickets.withdraw([step.key])  # Slurm may have taken the job and failed to say so
+            self._refused.append((attempt, Exit(f"Slurm refused its job: {error}")))
+        else:
+            self._flights[step.key] = _Flight(attempt, ticket, job_id)
+
+    def _poll_is_due(self) -> bool:
+        """Soon after a job has left its exit file, and otherwise ever more rarely."""
+        now = time.monotonic()
+        if now - self._polled < MIN_POLL_S:
+            return False
+        files = (self.tickets.exit_file(flight.ticket) for flight in self._flights.values())
+        pause = min(max((now - self._last_news) / 4, 2), MAX_POLL_S)
+        return (
+            bool(self._cancelled_at) or now - self._polled > pause or any(map(Path.exists, files))
+        )
+
+    def wait(self) -> list[tuple[Attempt, Exit]]:
+        ended, self._refused = self._refused, []
+        while not ended:
+            if not self._poll_is_due():
+                time.sleep(LOOK_EVERY_S)
+                continue
+            ended = self._poll()
+            self._polled = time.monotonic()
+        self._last_news = time.monotonic()
+        return ended
+
+    def _poll(self) -> list[tuple[Attempt, Exit]]:
+        listed = None
+        with suppress(RunError):  # a controller that is restarting has lost no job
+            listed = self._listed()
+            commands.cancel(self._unwanted(listed))
+        overdue = self._cancelled_at and time.monotonic() - self._cancelled_at > CANCEL_PATIENCE_S
+        ended = []
+        for key, flight in list(self._flights.items()):
+            found = (listed or {}).get(flight.ticket.token)
+            over = listed is not None and (found is None or found.ended)
+            if ending := self._ending(flight, found) if over else overdue and Exit(INTERRUPTED):
+                ending.argv = program_words(flight.attempt)
+                ending.job = flight.job_id
+                ending.ticket = flight.ticket.token
+                ended.append((self._flights.pop(key).attempt, ending))
+        return ended
+
+    def _unwanted(self, listed: dict[str, Job]) -> list[str]:
+        ids = []
+        for flight in self._flights.values():
+            found = listed.get(flight.ticket.token)
+            if found is None or found.ended:
+                continue
+            if found.state == "PENDING" and found.reason.startswith(HOPELESS):
+                flight.problem = f"Slurm would never start job {found.id}: {found.reason}"
+            elif self._cancelled_at:
+                flight.problem = INTERRUPTED
+            if flight.problem and found.state != "COMPLETING":
+                ids.append(found.id)
+        return ids
+
+    def _ending(self, flight: _Flight, found: Job | None) -> Exit | None:
+        path = self.tickets.exit_file(flight.ticket)
+        told = Exit(**read_versioned(path, FORMAT)) if path.exists() else None
+        if not (told or self._cancelled_at) and found and found.state == "COMPLETED":
+            flight.awaited_since = flight.awaited_since or time.monotonic()
+            if time.monotonic() - flight.awaited_since < FILE_DELAY_S:
+                return None
+        ending = job.explained(told, found, flight.attempt.step, self.tickets.file(flight.ticket))
+        if flight.problem and ending.problem:
+            ending.problem = flight.problem
+            ending.cancelled = bool(self._cancelled_at)
+        return ending
+
+    def cancel(self) -> None:
+        self._cancelled_at = self._cancelled_at or time.monotonic()

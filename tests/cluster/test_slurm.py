@@ -1,0 +1,223 @@
+"""Against the real cluster of `with-cluster`: two nodes, each with two CPUs and two mock GPUs."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import (
+    python_step,
+    read_json,
+    red,
+    reporting,
+    results,
+    start,
+    statuses,
+    wait_for,
+    write_suite,
+)
+
+from rscan.model.checkpoint import load_checkpoint
+
+pytestmark = pytest.mark.skipif(
+    "IN_CLUSTER_NAMESPACE" not in os.environ, reason="needs the cluster; run `nox -s slurm`"
+)
+SLURM = "--executor=slurm"
+COUNTED = "open('{name}.starts', 'a').write('x')\n"
+HELD = COUNTED + "while not os.path.exists('{name}.go'): time.sleep(0.05)\n"
+
+
+def slurm(*words):
+    return subprocess.check_output(words, text=True).split()
+
+
+def active_jobs():
+    return slurm("squeue", "--noheader", "--format=%i")
+
+
+def records(run="reports/latest"):
+    return {step["name"]: step for step in read_json(Path(run, "run.json"))["steps"]}
+
+
+def held(name, then="", **keys):
+    return python_step(HELD.format(name=name) + then, **keys)
+
+
+def has_started(*names):
+    wait_for(lambda: all(Path(f"{name}.starts").exists() for name in names))
+
+
+@pytest.fixture(autouse=True)
+def no_job_is_left():
+    yield
+    left = active_jobs()
+    subprocess.run(["scancel", "--me"], check=True)
+    assert left == []
+
+
+def test_the_lite_suite_is_green_with_steps_on_both_nodes(harness):
+    harness("run", "lite", SLURM, "--require-extras")
+    ran = [step for step in records().values() if step["argv"]]
+    assert {step["node"] for step in ran} == {"n1", "n2"}
+    assert all(step["machine"]["cpu"] and step["job"] for step in ran)
+    assert results()["eval", "logits"]["node"] in ("n1", "n2")
+
+
+def test_rows_are_those_of_a_local_run(harness):
+    steps = {
+        "good": reporting({"acc": 0.9}, checks=[{"metric": {"name": "acc", "at_least": 0.95}}]),
+        "crash": python_step("print('before'); raise ValueError('no such layer')"),
+        "follower": python_step("", needs="crash"),
+        "killed": python_step("os.kill(os.getpid(), 9)"),
+        "slow": python_step("time.sleep(60)", timeout="1s"),
+    }
+    write_suite(steps)
+    harness("run", "suite.yaml", "--out=here", code=1)
+    harness("run", "suite.yaml", "--out=there", SLURM, code=1)
+    here, there = (
+        {key: (row["status"], row["observed"], row["message"]) for key, row in results(run).items()}
+        for run in ("here", "there")
+    )
+    assert here == there
+    assert "no such layer" in there["crash", "exit"][2]
+    logs = [Path(run, "logs/suite/crash.log").read_text() for run in ("here", "there")]
+    assert logs[0] == logs[1]
+
+
+def test_a_step_s_size_becomes_the_job_s_request(harness):
+    show = "os.system('scontrol show job $SLURM_JOB_ID'); print('cards', os.environ['CUDA_VISIBLE_DEVICES'], os.environ['OMP_NUM_THREADS'])"  # noqa: E501
+    steps = {
+        "a": python_step(show, threads=2, memory="1.5G", timeout="10m", device="gpu"),
+        "wide": python_step("", nodes=3),
+    }
+    harness("run", write_suite(steps), SLURM, "--partition=test", "--account=ocr")
+    log = Path("reports/latest/logs/suite/a.log").read_text()
+    for request in ("NumCPUs=2", "MinMemoryNode=1.50G", "TimeLimit=00:15:00", "Account=ocr"):
+        assert request in log
+    assert "cards 0 2" in log
+    assert "needs 3 nodes" in results()["wide", "exit"]["message"]
+
+
+def test_wrong_requests_are_named(harness):
+    write_suite({"a": python_step("", memory="1T")})
+    assert (
+        "no partition tset" in harness("run", "suite.yaml", SLURM, "--partition=tset", code=2).err
+    )
+    assert not Path("reports").exists()
+    assert "Memory specification" in harness("run", "suite.yaml", SLURM, code=1).out
+
+
+def test_time_in_the_queue_is_not_charged(harness):
+    slurm("sbatch", "--nodes=2", "--exclusive", "--output=/dev/null", "--wrap=sleep 5")
+    harness("run", write_suite({"a": python_step("", timeout="3s")}), SLURM)
+    run = read_json("reports/latest/run.json")
+    assert run["steps"][0]["seconds"] < 3 < run["seconds"]
+
+
+def test_ctrl_c_cancels_running_and_queued_jobs():
+    write_suite({name: held(name, threads=2) for name in "abc"})
+    run = start("harness", "run", "suite.yaml", SLURM, start_new_session=True)
+    has_started("a", "b")
+    os.killpg(run.pid, signal.SIGINT)
+    assert run.wait(60) == 1
+    assert active_jobs() == []
+    assert {red()[name, "exit"] for name in "abc"} == {"interrupted"}
+
+
+def test_each_way_to_lose_a_job_is_a_failed_row_with_its_cause():
+    saves = "import signal; signal.signal(15, lambda *_: sys.exit(0))\n"
+    parent = "open('killed.pid', 'w').write(str(os.getppid()))\n"
+    steps = {
+        "lost": held("lost", threads=2),
+        "cancelled": python_step(saves + HELD.format(name="cancelled")),
+        "killed": python_step(parent + HELD.format(name="killed")),
+    }
+    run = start("harness", "run", write_suite(steps), SLURM)
+    has_started(*steps)
+    listed = (job.split(",") for job in slurm("squeue", "--noheader", "--format=%j,%i,%N"))
+    jobs = {name.partition("@")[0]: (job, node) for name, job, node in listed}
+    slurm("scancel", jobs["cancelled"][0])
+    os.kill(int(Path("killed.pid").read_text()), signal.SIGKILL)
+    node = f"NodeName={jobs['lost'][1]}"
+    slurm("scontrol", "update", node, "State=DOWN", "Reason=test")
+    try:
+        assert run.wait(120) == 1
+    finally:
+        slurm("scontrol", "update", node, "State=RESUME")
+        wait_for(lambda: slurm("sinfo", "--noheader", "--format=%D,%t") == ["2,idle"])
+    assert "was cancelled" in red()["cancelled", "exit"]
+    assert "killed by signal 9" in red()["killed", "exit"]
+    assert f"on {jobs['lost'][1]} was lost with its node" in red()["lost", "exit"]
+
+
+def test_after_a_kill_resume_neither_loses_nor_doubles_a_job(harness):
+    steps = {
+        "meanwhile": held("meanwhile", threads=2),
+        "running": held("running", threads=2),
+        "queued": held("queued", "assert os.path.exists('mended')", threads=2),
+        "later": python_step(COUNTED.format(name="later"), needs=["meanwhile", "running"]),
+    }
+    run = start("harness", "run", write_suite(steps), SLURM, "--out=run")
+    has_started("meanwhile", "running")
+    wait_for(lambda: len(active_jobs()) == 3)
+    run.kill()
+    run.wait()
+    Path("meanwhile.go").touch()
+    has_started("queued")
+    resumed = start("harness", "run", "--resume=run")
+    resumed.stdout.readline()
+    Path("running.go").touch()
+    Path("queued.go").touch()
+    assert resumed.wait(60) == 1
+    assert list(statuses("run").values()) == ["passed", "passed", "failed", "passed"]
+    assert [Path(f"{name}.starts").read_text() for name in steps] == ["x"] * 4
+
+    Path("mended").touch()
+    harness("run", "--resume=run")
+    assert [Path(f"{name}.starts").read_text() for name in steps] == ["x", "x", "xx", "x"]
+
+
+def test_a_folder_that_the_nodes_cannot_see_is_named():
+    write_suite({"a": python_step("")})
+    Path("private").mkdir()
+    script = 'mount -t tmpfs none private && "$0" -m harness run suite.yaml "$1" --out private/run'
+    command = ["unshare", "--mount", "sh", "-c", script, sys.executable, SLURM]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == 1
+    assert f"cannot see the run's folder, {Path('private/run').resolve()}" in done.stdout
+
+
+def test_two_nodes_give_the_weights_of_one(harness, digits):
+    train = {"stage": "train", "ranks": 2, "timeout": "3m"}
+    train["run"] = f"rscan train -c {digits} -o Global.use_gpu=False Global.save_model_dir={{out}}"
+    harness("run", write_suite({"two": {**train, "nodes": 2}, "one": train}), SLURM)
+    assert records()["two"]["node"] == "n[1-2]"
+    assert records()["two"]["runtime"]["ranks"] == 2
+    one, two = (load_checkpoint(f"reports/latest/steps/suite/{n}/latest") for n in ("one", "two"))
+    np.testing.assert_equal(one.weights, two.weights)
+
+
+def test_a_crash_on_the_second_node_is_red(harness):
+    Path("rank.py").write_text(
+        "import os, time\nassert os.environ['PADDLE_TRAINER_ID'] == '0', 'bad disk'\ntime.sleep(99)"
+    )
+    harness("run", write_suite({"a": {"run": "python rank.py", "nodes": 2}}), SLURM, code=1)
+    assert records()["a"]["seconds"] < 99
+    assert "bad disk" in Path("reports/latest/logs/suite/a.log").read_text()
+
+
+def test_the_scheduler_is_asked_in_bulk(harness, monkeypatch):
+    counter = Path("bin/squeue").absolute()
+    counter.parent.mkdir()
+    counter.write_text(f'#!/bin/sh\necho "$@" >> calls\nexec {shutil.which("squeue")} "$@"\n')
+    counter.chmod(0o755)
+    with monkeypatch.context() as patch:
+        patch.setenv("PATH", f"{counter.parent}:{os.environ['PATH']}")
+        harness("run", write_suite({"a": {"run": "true", "matrix": {"n": [*range(8)]}}}), SLURM)
+    calls = Path("calls").read_text().splitlines()
+    assert len(set(calls)) == 1  # none names a job
+    assert len(calls) <= read_json("reports/latest/run.json")["seconds"] * 2 + 3
