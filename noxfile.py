@@ -142,9 +142,11 @@ def compat(session: nox.Session, paddle: str) -> None:
 
 @nox.session(python=PYTHON)
 def bench(session: nox.Session) -> None:
-    """Measure speed beside a PaddleOCR checkout: -- --peer DIR"""
+    """Measure speed beside plain engines, the first release and PaddleOCR: -- --peer DIR"""
     peer = "albumentations", "pyclipper", "requests", "scikit-image", "shapely", "six", "tqdm"
-    install(session, "-e", ".[cpu,onnx]", *peer)
+    install(session, "-e", ".[cpu,onnx]", "openvino", "scipy", *peer)
+    uninstall(session, "openvino-telemetry")
+    session.run("python", "-m", "benchmarks.cluster")
     session.run("python", "-m", "benchmarks.speed", *session.posargs)
 
 

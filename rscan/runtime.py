@@ -31,6 +31,13 @@ def installed(module: str) -> bool:
     return importlib.util.find_spec(module) is not None
 
 
+def version_of(distribution: str) -> str:
+    """Empty if it is not installed."""
+    from importlib import metadata
+
+    return next((found.version for found in metadata.distributions(name=distribution)), "")
+
+
 def require(module: str) -> None:
     if not installed(module):
         extra = EXTRAS.get(module, "ocr")

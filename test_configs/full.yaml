@@ -66,7 +66,7 @@ steps:
     device: "{run_device}"
     requires: [paddle]
     threads: all
-    run: rscan predict {images} -c {config} -o Global.use_gpu={use_gpu} Global.pretrained_model={weights}
+    run: rscan predict --engine eager {images} -c {config} -o Global.use_gpu={use_gpu} Global.pretrained_model={weights}
   export:
     stage: export
     run: rscan export -c {config} -o Global.pretrained_model={weights} Global.save_inference_dir={out}

@@ -20,7 +20,7 @@ steps:
     stage: eval
     device: gpu
     matrix: {precision: [fp32, tf32, fp16, bf16]}
-    run: rscan predict {model} --precision {precision} -o Global.use_gpu=True
+    run: rscan predict --engine eager {model} --precision {precision} -o Global.use_gpu=True
     requires: [paddle]
     reads: *inputs
     checks: *golden

@@ -51,7 +51,7 @@ steps:
       - metric: {name: acc, at_least: "{floor}"}
   predict:
     stage: eval
-    run: rscan predict {render-test.out}/set/images {small} Global.pretrained_model={learn.out}/best_accuracy
+    run: rscan predict --engine eager {render-test.out}/set/images {small} Global.pretrained_model={learn.out}/best_accuracy
   export:
     stage: export
     run: >
@@ -106,7 +106,7 @@ steps:
       - metric: {name: steps, at_least: 2}
   full-predict:
     stage: eval
-    run: rscan predict {full-render.out}/set/images {full} Global.pretrained_model={full-train.out}/latest
+    run: rscan predict --engine eager {full-render.out}/set/images {full} Global.pretrained_model={full-train.out}/latest
   full-eval:
     stage: eval
     dataset: full size, untrained

@@ -1,16 +1,16 @@
-"""Measure rscan beside a PaddleOCR checkout: same weights, images and threads, taking turns."""
+"""Measure rscan beside plain engines, its first release and PaddleOCR. The sides take turns."""
 
 import argparse
 import json
-import shutil
+import os
 import tempfile
 from collections import defaultdict
 from pathlib import Path
 from statistics import median
 
 from benchmarks.scratch import CHECKOUT, print_header, print_row
+from benchmarks.speed import release
 from benchmarks.speed.measure import measure
-from harness.record.run import load_run
 from rscan.runtime import MKL_SETTING, mkl_value
 from tipc_common.machine import cores, cpu_facts
 from tipc_common.results.tables import read_samples
@@ -33,17 +33,22 @@ WORKLOADS = {
 }
 EVAL = ("-m", "rscan", "eval", "-c", "full.yml")
 WORK = ("-m", "benchmarks.speed.workloads")
+PLAIN_ENGINES = {
+    "The export on plain ONNX Runtime": ("-m", "benchmarks.speed.engines", "onnxruntime"),
+    "The export on plain OpenVINO": ("-m", "benchmarks.speed.engines", "openvino"),
+}
+INT8 = "`rscan eval` of an int8 export"
 
 
 class Bench:
-    def __init__(self, peer: Path, folder: Path) -> None:
+    def __init__(self, peer: Path | None, folder: Path) -> None:
         self.peer = peer
         self.folder = folder
         self.seen: dict[tuple[str, str], list[float]] = defaultdict(list)
         self.env = {"PYTHONPATH": str(CHECKOUT), "NO_ALBUMENTATIONS_UPDATE": "1"}
-        self.gflop = measure(["-m", "benchmarks.speed.prepare", peer], folder, self.env).figure(
-            "gflop"
-        )
+        measure(["-m", "benchmarks.speed.prepare", peer or CHECKOUT], folder, self.env)
+        # In a process of its own, as a child's peak memory starts from its parent's.
+        measure(["-m", "benchmarks.speed.release"], folder, self.env)
 
     def median(self, name: str, side: str = "ours") -> float:
         return median(self.seen[name, side])
@@ -58,29 +63,44 @@ class Bench:
             texts = json.loads((self.folder / "peer-texts.json").read_text())
             ours = read_samples(self.folder / "ours/samples.csv").texts
             found["same texts"] = sum(a == b for a, b in zip(ours, texts, strict=True))
-        for work, names in WORKLOADS.items():
+        for work, names in WORKLOADS.items() if self.peer else ():
             done = measure([*WORK, work, side if side == "ours" else self.peer], self.folder, env)
             found |= {name: done.figure(name) for name in names}
         for name, value in found.items():
             self.seen[name, side].append(value)
 
     def round(self) -> None:
-        for side in SIDES:
+        for side in SIDES if self.peer else SIDES[:1]:
             self._turn(side)
-        found = {
-            "gflops": measure([*WORK, "matrices", "ours"], self.folder, self.env).figure("gflops")
-        }
-        for precision in ("fp32", "int8"):
-            exported = "--engine=onnx", "--export=export", f"--precision={precision}"
-            found[precision] = measure([*EVAL, *exported], self.folder, self.env).figure("fps")
-        shutil.rmtree(self.folder / "suite", ignore_errors=True)
-        seconds = measure(["-m", "harness", "run", "lite", "--out=suite"], self.folder, self.env)
-        found |= {"suite": seconds.seconds, "suite peak": seconds.peak_mb}
-        found["own share"] = 1 - _time_with_a_step_running(self.folder / "suite") / seconds.seconds
-        for name, value in found.items():
-            self.seen[name, "ours"].append(value)
+        int8 = *EVAL, "--engine=onnx", "--export=export", "--precision=int8"
+        for title, words in {**PLAIN_ENGINES, INT8: int8}.items():
+            self.seen["fps", title].append(measure(words, self.folder, self.env).figure("fps"))
+        for title, side, done in release.one_round(self.folder):
+            self.seen[title, side].append(done.seconds)
+            self.seen[f"{title} peak", side].append(done.peak_mb)
 
-    def show(self) -> None:
+    def show_engines(self) -> None:
+        print_header("Full-size model, steady rate", "Images/s", "`eval`'s default over it")
+        ours = self.median("fps")
+        print_row("`rscan eval`, default settings", f"{ours:.1f}", "")
+        for title in (*PLAIN_ENGINES, INT8):
+            theirs = self.median("fps", title)
+            print_row(title, f"{theirs:.1f}", f"{ours / theirs:.2f}×")
+
+    def show_release(self) -> None:
+        print_header("Work", "Now", release.RELEASE, "Gain", "Share of its memory")
+        for title in release.WORKS:
+            sides = ("ours",) if title == release.ONLY_OURS else ("ours", release.RELEASE)
+            seconds = [self.median(title, side) for side in sides]
+            peaks = [self.median(f"{title} peak", side) for side in sides]
+            cells = [f"{s:.3g} s, {mb:,.0f} MB" for s, mb in zip(seconds, peaks, strict=True)]
+            if len(sides) == 1:
+                print_row(title, *cells, "", "", "")
+            else:
+                gain = f"{seconds[1] / seconds[0]:.1f}×"
+                print_row(title, *cells, gain, f"{peaks[0] / peaks[1]:.0%}")
+
+    def show_peer(self) -> None:
         print_header("Work", "rscan", "PaddleOCR", "Gain", "With the MKL setting", "Gain")
         for name, title in ROWS.items():
             ours = self.median(name)
@@ -93,37 +113,25 @@ class Bench:
         print(f"\nTexts equal to PaddleOCR's: {same:.0f} of 96")
         for name in ("full_loss", "lite_loss"):
             print(f"{name}: {self.median(name):.6f}; theirs {self.median(name, 'shipped'):.6f}")
-        rate = self.median("gflops")
-        floor = rate / self.gflop
-        print(f"{rate:.0f} GFLOPS over {self.gflop:.1f} GFLOP an image is {floor:.2f} images/s")
-        for title, name in (("default", "fps"), ("fp32 export", "fp32"), ("int8 export", "int8")):
-            speed = self.median(name)
-            print(f"  {title}: {speed:.2f} images/s, {speed / floor:.0%} of that")
-        print(f"Lite suite: {self.median('suite'):.1f} s, {self.median('suite peak'):.0f} MB")
-        print(f"  the harness's own share, when no step runs: {self.median('own share'):.1%}")
-
-
-def _time_with_a_step_running(folder: Path) -> float:
-    covered = reached = 0.0
-    for start, end in sorted((s.began, s.began + s.seconds) for s in load_run(folder).steps):
-        covered = covered + max(end - max(start, reached), 0)
-        reached = max(reached, end)
-    return covered
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("bench", description=__doc__)
-    parser.add_argument("--peer", type=Path, required=True, help="a PaddleOCR checkout")
+    parser.add_argument("--peer", type=Path, help="a PaddleOCR checkout")
     parser.add_argument("--rounds", type=int, default=3, help="default: 3")
     arguments = parser.parse_args()
-    if not (arguments.peer / "tools/eval.py").is_file():
+    if arguments.peer and not (arguments.peer / "tools/eval.py").is_file():
         parser.error(f"{arguments.peer} has no tools/eval.py")
     with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(arguments.peer.resolve(), Path(folder))
+        os.environ["XDG_CACHE_HOME"] = folder
+        bench = Bench(arguments.peer and arguments.peer.resolve(), Path(folder))
         for done in range(1, arguments.rounds + 1):
             bench.round()
-            print(f"\n{cpu_facts().get('model name')}, {cores()} cores; medians of {done} rounds\n")
-            bench.show()
+            print(f"\n{cpu_facts().get('model name')}, {cores()} cores; medians of {done} rounds")
+            tables = [bench.show_engines, bench.show_release]
+            for show in [*tables, bench.show_peer] if bench.peer else tables:
+                print()
+                show()
 
 
 if __name__ == "__main__":

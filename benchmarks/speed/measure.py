@@ -6,11 +6,8 @@ import subprocess
 import sys
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-
-import psutil
 
 from harness.record.environment import THREAD_VARIABLES
 
@@ -20,7 +17,7 @@ THREADS = 2
 @dataclass(frozen=True)
 class Measurement:
     seconds: float
-    peak_mb: float  # of the process and its children together
+    peak_mb: float  # of its largest process
     output: str
 
     def figure(self, name: str) -> float:
@@ -32,22 +29,19 @@ def measure(words: Sequence[object], cwd: Path, env: Mapping[str, str] = {}) -> 
     """Run Python with these arguments."""
     threads = dict.fromkeys(THREAD_VARIABLES, str(THREADS))
     log = cwd / "measured.log"
-    peak = 0
     began = time.perf_counter()
     with log.open("wb") as output:
-        child = psutil.Popen(
+        child = subprocess.Popen(
             [sys.executable, *map(str, words)],
             cwd=cwd,
             env={**os.environ, **threads, **env},
             stdout=output,
             stderr=subprocess.STDOUT,
         )
-    while child.poll() is None:
-        with suppress(psutil.Error):
-            peak = max(
-                peak, sum(p.memory_info().rss for p in [child, *child.children(recursive=True)])
-            )
-        time.sleep(0.05)
+    while not (ended := os.wait4(child.pid, os.WNOHANG))[0]:
+        time.sleep(0.002 if time.perf_counter() - began < 2 else 0.02)
+    child.returncode = ended[1]
+    peak = ended[2].ru_maxrss * 2**10
     if child.returncode:
         sys.exit(f"{' '.join(map(str, words))} failed:\n{log.read_text()[-3000:]}")
     return Measurement(time.perf_counter() - began, peak / 2**20, log.read_text())

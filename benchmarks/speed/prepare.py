@@ -3,7 +3,6 @@
 import shutil
 import sys
 from pathlib import Path
-from typing import Any
 
 import cv2
 import yaml
@@ -52,23 +51,6 @@ def _write_weights() -> None:
         adam.step()
         adam.clear_grad()
     save_weights("six-letters", network.weights(), spec)
-
-    print(f"gflop: {_backbone_flops(network) / 1e9}")
-
-
-def _backbone_flops(network: Any) -> int:
-    import paddle
-
-    counts = []
-    for layer in network.sublayers():
-        if isinstance(layer, paddle.nn.Conv2D):
-            layer.register_forward_post_hook(
-                lambda conv, _, out: counts.append(
-                    2 * int(conv.weight.size) * out.shape[2] * out.shape[3]
-                )
-            )
-    network(paddle.zeros([1, 3, 48, 160]), paddle.ones([1]))
-    return sum(counts)
 
 
 def _write_configs(peer: Path) -> None:

@@ -143,12 +143,7 @@ def load(peer: bool) -> None:
     print(f"loading: {batches.per_epoch * 64 / seconds}")
 
 
-def matrices(_: bool) -> None:
-    square = np.random.RandomState(0).rand(3072, 3072).astype(np.float32)
-    print(f"gflops: {2 * len(square) ** 3 / 1e9 / median_seconds(lambda: square @ square, 3)}")
-
-
 if __name__ == "__main__":
     work, side = sys.argv[1:]
     sys.path.insert(0, side)
-    {loop.__name__: loop for loop in (head, train, load, matrices)}[work](side != "ours")
+    {loop.__name__: loop for loop in (head, train, load)}[work](side != "ours")

@@ -73,9 +73,10 @@ class Outputs:
 class Golden(Outputs):
     """One stored file, which stands for whichever result file a check compares with it."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, judged: Outputs | None = None) -> None:
         super().__init__(f"the golden {path.name}", path.parent, {})
         self.path = path
+        self.judged = judged
 
     def file(self, name: str) -> Path:
         return self.path
@@ -83,6 +84,11 @@ class Golden(Outputs):
     @property
     def metrics(self) -> Mapping[str, Any]:
         return reader.split_metrics(reader.read_json(self.path))[0]
+
+    @cached_property
+    def samples(self) -> tables.Samples:
+        already_read = vars(self.judged).get("samples") if self.judged else None
+        return tables.read_samples(self.path, like=already_read)
 
     @cached_property
     def trace(self) -> "Trace":
@@ -129,7 +135,7 @@ class Context:
     _goldens: dict[Path, Golden] = field(default_factory=dict)
 
     def golden(self, path: Path) -> Golden:
-        return self._goldens.setdefault(path, Golden(path))
+        return self._goldens.setdefault(path, Golden(path, self.results))
 
     def limit(self, stated: float | None, quantity: str) -> tuple[float | None, str]:
         """The check's own limit, or else the stored one and its name."""

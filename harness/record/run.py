@@ -1,6 +1,7 @@
 """`run.json`: all that a run found, from which every report can be made again."""
 
-from dataclasses import asdict, dataclass, field
+import json
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from tipc_common.files import atomic
 from tipc_common.files.versioned import read_versioned
 
 FORMAT = 2
+MAX_INDENTED_STEPS = 200  # indenting makes Python's encoder several times slower
 EXIT_CHECK = "exit"
 RESULTS_CHECK = "results"
 RUN_CHECKS = ("finished", "ran", "gates", "baseline")  # on a suite or the run as a whole
@@ -125,9 +127,11 @@ class Run:
         return log_file(self.folder, record.key)
 
     def save(self) -> None:
-        content = {"format": FORMAT, **asdict(self)}
+        content = {"format": FORMAT, **vars(self)}
         del content["folder"]
-        atomic.write_json(self.folder / RUN_FILE, content)
+        indent = 1 if len(self.steps) <= MAX_INDENTED_STEPS else None
+        text = json.dumps(content, default=vars, indent=indent)
+        atomic.write_bytes(self.folder / RUN_FILE, f"{text}\n".encode())
 
 
 def _withhold(content: dict[str, Any]) -> None:

@@ -121,6 +121,8 @@ class Redactor:
         if not self.placeholders or not path.is_file():
             return
         shown = {os.fsencode(s): os.fsencode(name) for s, name in self.placeholders.items()}
+        if path.stat().st_size <= BLOCK_BYTES and not any(map(path.read_bytes().count, shown)):
+            return
         overlap = max(map(len, shown)) - 1
         with atomic.replacing(path) as draft, path.open("rb") as log, draft.open("wb") as clean:
             pending = b""

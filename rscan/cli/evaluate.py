@@ -16,9 +16,6 @@ from tipc_common.errors import InputError
 
 log = logging.getLogger(__name__)
 
-# No result depends on the batch size, and on a CPU larger batches only cost memory.
-MAX_CPU_BATCH = 8
-
 
 def _engine(arguments: Namespace, config: Config) -> Engine:
     name = arguments.engine or ("eager" if arguments.layers else fastest_engine(config.gpu))
@@ -53,7 +50,7 @@ def evaluate_model(arguments: Namespace) -> None:
     engine = _engine(arguments, config)
     batch_size = section.loader.batch_size_per_card
     if engine.runtime["device"] == "cpu":
-        batch_size = min(batch_size, MAX_CPU_BATCH)
+        batch_size = min(batch_size, engine.cpu_batch)
     log.info("%s", ", ".join(f"{key}: {value}" for key, value in engine.runtime.items() if value))
     keep: Keep = "layers" if arguments.layers else "logits" if arguments.tensors else "texts"
     evaluation = evaluate(

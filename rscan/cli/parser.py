@@ -93,7 +93,7 @@ def _add_model_commands(commands: Commands) -> None:
     add = predict.add_argument
     add("images", nargs="*", type=Path,
         help="images, folders or lists of images (default: Global.infer_img)")
-    add("--engine", choices=tuple(ENGINES), default="eager", help="default: eager")
+    add("--engine", choices=tuple(ENGINES), help="default: the quickest one installed")
     add("--attention", type=Path, metavar="DIR", help="draw where each branch looked")
 
     for parser in (evaluate, predict):

@@ -17,7 +17,7 @@ from rscan.config.overrides import parse_overrides
 from rscan.data.batches import Batch
 from rscan.data.images.preprocess import prepare
 from rscan.data.sets import Dataset, ImageFiles
-from rscan.engines import engine_class
+from rscan.engines import engine_class, fastest_engine
 from rscan.engines.base import Engine, Options
 from rscan.evaluation.reading import Keep, Reading, Readings, read_set
 from rscan.evaluation.results import open_results
@@ -28,8 +28,6 @@ from tipc_common.files import atomic
 from tipc_common.results.writer import ResultWriter
 
 log = logging.getLogger(__name__)
-
-PREDICT_BATCH = 8
 
 
 def _announce(batch: Batch, readings: list[Reading]) -> None:
@@ -71,12 +69,14 @@ def predict(arguments: Namespace) -> None:
         spec = recorded_spec(prefix)
     if not places:
         raise InputError("no images are named; list them, or set Global.infer_img")
-    if arguments.attention and arguments.engine != "eager":
+    if arguments.attention and arguments.engine not in (None, "eager"):
         raise InputError("--attention needs --engine eager")
+    looks_inside = arguments.attention or arguments.layers
+    name = arguments.engine or ("eager" if looks_inside else fastest_engine(gpu, exports=False))
     images = ImageFiles(places)
     results = open_results(arguments.results)
-    options = Options(gpu, arguments.precision)
-    engine = engine_class(arguments.engine).from_checkpoint(prefix, spec, options)
+    options = Options(gpu, arguments.precision, images=len(images))
+    engine = engine_class(name).from_checkpoint(prefix, spec, options)
     weights = load_checkpoint(prefix).weights if arguments.attention else {}
     numbers = count(1)
 
@@ -99,7 +99,7 @@ def predict(arguments: Namespace) -> None:
     readings = read_set(
         engine,
         Dataset([images]),
-        PREDICT_BATCH,
+        engine.cpu_batch,
         keep,
         on_batch=on_batch,
         skip_unreadable=arguments.skip_unreadable,

@@ -1,7 +1,6 @@
 """Ways to run the model, behind one interface. An engine is one class and one row of ENGINES."""
 
 import pkgutil
-from importlib import metadata
 from typing import TYPE_CHECKING, NamedTuple
 
 from rscan import runtime
@@ -30,9 +29,12 @@ def engine_class(name: str) -> "type[Engine]":
     return found
 
 
-def fastest_engine(gpu: bool | None) -> str:
-    if gpu or (gpu is None and any(metadata.distributions(name="paddlepaddle-gpu"))):
+def fastest_engine(gpu: bool | None, exports: bool = True) -> str:
+    """Without `exports`, none that would export the model anew on every call."""
+    if gpu or (gpu is None and runtime.version_of("paddlepaddle-gpu")):
         return "eager"
     if not runtime.installed("paddle") and runtime.installed("torch"):
         return "reference"
-    return "onnx" if all(map(runtime.installed, ("onnxruntime", "paddle2onnx"))) else "paddle"
+    if all(map(runtime.installed, ("onnxruntime", "paddle2onnx"))):
+        return "onnx"
+    return "paddle" if exports else "eager"

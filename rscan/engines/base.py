@@ -1,5 +1,6 @@
 """What every engine offers."""
 
+import math
 import tempfile
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -23,6 +24,7 @@ class Options:
     threads: int | None = None
     onednn: bool = True
     tensorrt_batch: int = 0  # turns TensorRT on, for batches up to this size
+    images: float = math.inf  # how many it will read, if that is known
 
 
 class Engine(ABC):
@@ -31,6 +33,7 @@ class Engine(ABC):
     title: ClassVar[str]
     precisions: ClassVar[dict[str, tuple[str, ...]]]  # by device
     reads_onnx: ClassVar[bool] = False
+    cpu_batch = 8  # no result depends on the batch size, and on a CPU larger ones only cost memory
     spec: ModelSpec
     runtime: dict[str, Any]
 

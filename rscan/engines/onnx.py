@@ -2,7 +2,6 @@
 
 import re
 import subprocess
-import tempfile
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -12,15 +11,17 @@ import numpy as np
 import onnxruntime
 
 from rscan import runtime
-from rscan.config.spec import ModelSpec
+from rscan.config.spec import ModelSpec, is_wide_kernel
 from rscan.engines.base import Engine, Options
-from rscan.export.convert import export_outline, in_own_process
 from rscan.export.folder import ONNX_FILES, Export
+from rscan.export.outline import outline_of
 from rscan.model.checkpoint import load_checkpoint
 from tipc_common.errors import InputError
 
 CUDA = "CUDAExecutionProvider"
 ERRORS_ONLY = 3
+MIN_IMAGES_FOR_WINOGRAD = 8  # for fewer, moving the kernels takes longer than it saves
+WINOGRAD_BATCH = 16  # each moved kernel is read from memory once a batch
 
 
 def has_cuda() -> bool:
@@ -43,16 +44,20 @@ class OnnxEngine(Engine):
         """On a CPU, wide convolutions run by Winograd's method."""
         if options.precision == "int8" or runtime.choose_gpu(options.gpu, has_cuda(), cls.title):
             return super().from_checkpoint(prefix, spec, options)
+        checkpoint = load_checkpoint(prefix)
+        outline = outline_of(checkpoint, spec)
+        options = replace(options, gpu=False)
+        kernels = {name: w for name, w in checkpoint.weights.items() if is_wide_kernel(w.shape)}
+        del checkpoint  # so that each kernel is freed once it is moved
+        if not kernels or options.images < MIN_IMAGES_FOR_WINOGRAD:
+            return cls(outline, spec, options, kernels)
         runtime.require("onnx")
-        import onnx
+        from rscan.engines.winograd.graph import rewrite
 
-        from rscan.engines import winograd
-
-        with tempfile.TemporaryDirectory() as scratch:
-            in_own_process(export_outline, prefix, spec, Path(scratch))
-            model = onnx.load(Path(scratch, ONNX_FILES["fp32"]))
-        kernels = winograd.rewrite(model, load_checkpoint(prefix).weights.pop)
-        return cls(model.SerializeToString(), spec, replace(options, gpu=False), kernels)
+        outline, kernels = rewrite(outline, kernels.pop)
+        engine = cls(outline, spec, options, kernels)
+        engine.cpu_batch = WINOGRAD_BATCH
+        return engine
 
     @classmethod
     def from_export(cls, export: Export, options: Options) -> Engine:

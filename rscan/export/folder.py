@@ -2,9 +2,9 @@
 
 import zlib
 from dataclasses import dataclass
-from importlib import metadata
 from pathlib import Path
 
+from rscan import runtime
 from rscan.config.spec import ModelSpec
 from tipc_common.errors import InputError
 from tipc_common.files import atomic
@@ -44,8 +44,8 @@ class Export:
     def program(self) -> Path:
         if "inference.json" not in self.files:
             return self.file("inference.pdmodel")
-        builds = (metadata.distributions(name=n) for n in ("paddlepaddle", "paddlepaddle-gpu"))
-        if any(build.version.startswith("2.") for found in builds for build in found):
+        versions = map(runtime.version_of, ("paddlepaddle", "paddlepaddle-gpu"))
+        if any(version.startswith("2.") for version in versions):
             raise InputError(f"Paddle 3 wrote {self.folder}, and Paddle 2 cannot read it")
         return self.file("inference.json")
 

@@ -128,6 +128,14 @@ def lstm_alias(name: str) -> str:
     return re.sub(r"\.((?:weight|bias)_[ih]h)_l(\d+)$", r".\2.cell.\1", name)
 
 
+def warn_of_settings(checkpoint: Checkpoint, spec: ModelSpec) -> None:
+    for name in UNSHAPED_SETTINGS if checkpoint.spec else ():
+        if (then := getattr(checkpoint.spec, name)) != (now := getattr(spec, name)):
+            log.warning(
+                "%s was trained with %s=%s; the config has %s", checkpoint.path, name, then, now
+            )
+
+
 def weights_for(
     checkpoint: Checkpoint,
     spec: ModelSpec,
@@ -145,11 +153,7 @@ def weights_for(
             f"({recorded.charset.difference(spec.charset)}). Check Global.character_dict_path and "
             "Global.use_space_char; to fine-tune onto this one, set Global.new_charset=True"
         )
-    for name in UNSHAPED_SETTINGS if recorded else ():
-        if (then := getattr(recorded, name)) != (now := getattr(spec, name)):
-            log.warning(
-                "%s was trained with %s=%s; the config has %s", checkpoint.path, name, then, now
-            )
+    warn_of_settings(checkpoint, spec)
     replaced = CHARSET_LAYERS if new_charset else ()
     weights = {n: w for n, w in checkpoint.weights.items() if not n.startswith(replaced)}
     wanted = {n: s for n, s in shapes.items() if not n.startswith(replaced)}

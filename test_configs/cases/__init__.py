@@ -123,5 +123,6 @@ def cases() -> Iterator[Cases]:
         record(folder=None if leader else scratch) as out,
     ):
         os.environ.pop("TIPC_RESULTS", None)
+        os.environ["XDG_CACHE_HOME"] = scratch
         os.chdir(scratch)
         yield Cases(out)

@@ -10,7 +10,7 @@ import numpy as np
 import onnx
 
 from rscan import api
-from rscan.engines import winograd
+from rscan.engines.winograd import graph as winograd
 from test_configs.cases import IMAGES, Cases, cases
 from test_configs.cases.models import seeded_model
 
@@ -19,13 +19,16 @@ def _from_checkpoints(it: Cases) -> None:
     """Winograd's method gives the same logits where it is not used, so its kernels are listed."""
     rewrite = winograd.rewrite
 
-    def listing(*arguments: Any) -> dict[str, np.ndarray]:
-        kernels = rewrite(*arguments)
+    def listing(*arguments: Any) -> tuple[bytes, dict[str, np.ndarray]]:
+        model, kernels = rewrite(*arguments)
         it.exact("kernels", sorted(kernel.shape for kernel in kernels.values()))
-        return kernels
+        return model, kernels
 
     with patch.object(winograd, "rewrite", listing):
         it.rscan("deep", "eval", "--tensors", *seeded_model("deep"))
+        # From the cache, and too few for Winograd's method.
+        it.rscan("word", "predict", IMAGES / "51.png", "-c", "deep.yml")
+    it.exact("cache", len(list(Path("rscan").iterdir())))
     it.rscan("tiny", "eval", "--tensors", "--engine=paddle", *seeded_model("tiny"))
 
 

@@ -72,10 +72,11 @@ def _predictions(it: Cases) -> None:
     it.rscan(
         "named", "predict", "c", IMAGES / "51.png", "-o", "Global.pretrained_model=deep", "--layers"
     )
-    it.rscan("bundled", "predict", "a", "c", "--skip-unreadable")
-    it.call("predict", "a", code=2)
+    predict = "predict", "--engine=eager"
+    it.rscan("bundled", *predict, "a", "c", "--skip-unreadable")
+    it.call(*predict, "a", code=2)
     options = "Global.infer_img=a", "Global.save_res_path=read.txt", "Global.rm_symbol=True"
-    it.call("predict", "--skip-unreadable", "-c", "lite", "-o", *options)
+    it.call(*predict, "--skip-unreadable", "-c", "lite", "-o", *options)
     it.exact(
         "listing", [line.split("\t")[:2] for line in Path("read.txt").read_text().splitlines()]
     )

@@ -109,7 +109,7 @@ def test_winograd_convolutions_agree_at_odd_sizes_too():
     wide = replace(BASE, channels=(4, 4, 4, 128, 128, 130), height=36, max_width=60)
     eager, images, ratios = seeded_model(wide)
     fast = engine("onnx", "model", wide)
-    assert {kernel.shape[0] for kernel in fast.kernels.values()} == {16}
+    assert {kernel.ndim for kernel in fast.kernels.values()} == {5}
     np.testing.assert_allclose(
         fast.run(images, ratios), eager.run(images, ratios), rtol=0, atol=1e-3
     )

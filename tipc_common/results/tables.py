@@ -5,7 +5,8 @@ import io
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from itertools import islice, zip_longest
 from pathlib import Path
@@ -28,7 +29,7 @@ _FALSE = "false f no n 0 falsch faux falso onwaar falskt fałsz ложь"
 _TRUTH = dict.fromkeys(_TRUE.split(), True) | dict.fromkeys(_FALSE.split(), False)
 
 
-def _find_header(text: io.StringIO, key: str) -> tuple[list[str], str]:
+def _find_header(text: io.TextIOWrapper, key: str) -> tuple[list[str], str]:
     """The first line that names the column `key`, and its delimiter. A title may stand above."""
     for line in islice(iter(text.readline, ""), MAX_LINES_ABOVE_HEADER):
         for delimiter in sorted(DELIMITERS, key=line.count, reverse=True):
@@ -38,26 +39,37 @@ def _find_header(text: io.StringIO, key: str) -> tuple[list[str], str]:
     raise ValueError(f"it has no column {key}")
 
 
-def read_columns(path: Path, key: str) -> dict[str, list[str]]:
-    """Every cell stays text. Empty rows, and unnamed columns such as pandas' index, are dropped."""
-    with reading(path):
-        text = io.StringIO(read_text(path, MAX_BYTES), newline="")
-        header, delimiter = _find_header(text, key)
-        columns: list[list[str]] = [[] for _ in header]
-        rows = filter(any, csv.reader(text, delimiter=delimiter, strict=True))
-        while chunk := list(islice(rows, ROWS_AT_ONCE)):
-            cells = list(zip_longest(*chunk, fillvalue=""))
-            if any(map(any, cells[len(header) :])):
-                raise ValueError("a row has more cells than the header")
-            for column, more in zip_longest(columns, cells[: len(header)]):
-                column.extend(more or [""] * len(chunk))
-        for name, uses in Counter(filter(None, map(str.lower, header))).items():
-            if uses > 1:
-                raise ValueError(f"the column {name} is there twice")
-    if not columns[0]:
+def _chunks(path: Path, key: str) -> Iterator[dict[str, Sequence[str]]]:
+    """The columns of a few rows at a time. Every cell stays text.
+
+    Empty rows, and unnamed columns such as pandas' index, are dropped.
+    """
+    # StringIO would hold four bytes for each character.
+    text = io.TextIOWrapper(io.BytesIO(read_text(path, MAX_BYTES).encode()), "utf-8", newline="")
+    header, delimiter = _find_header(text, key)
+    for name, uses in Counter(filter(None, map(str.lower, header))).items():
+        if uses > 1:
+            raise ValueError(f"the column {name} is there twice")
+    named = {n: at for at, n in enumerate(header) if not re.fullmatch(r"(Unnamed: \d+)?", n)}
+    rows = filter(any, csv.reader(text, delimiter=delimiter, strict=True))
+    if not (chunk := list(islice(rows, ROWS_AT_ONCE))):
         raise InputError(f"{path} has no rows")
-    named = zip(header, columns, strict=True)
-    return {name: cells for name, cells in named if not re.fullmatch(r"(Unnamed: \d+)?", name)}
+    while chunk:
+        cells = list(zip_longest(*chunk, fillvalue=""))
+        if any(map(any, cells[len(header) :])):
+            raise ValueError("a row has more cells than the header")
+        cells += [("",) * len(chunk)] * (len(header) - len(cells))
+        yield {name: cells[at] for name, at in named.items()}
+        chunk = list(islice(rows, ROWS_AT_ONCE))
+
+
+def read_columns(path: Path, key: str) -> dict[str, list[str]]:
+    columns: dict[str, list[str]] = {}
+    with reading(path):
+        for chunk in _chunks(path, key):
+            for name, cells in chunk.items():
+                columns.setdefault(name, []).extend(cells)
+    return columns
 
 
 def _number(cell: str) -> float:
@@ -112,17 +124,33 @@ class Samples:
         return Samples(*([column[row] for row in rows] for column in columns))
 
 
-def read_samples(path: Path) -> Samples:
-    columns = {name.lower(): cells for name, cells in read_columns(path, "id").items()}
-    blank = [""] * len(columns["id"])
+def _confidences(cells: Sequence[str]) -> Sequence[float | None]:
+    with suppress(ValueError):  # plain numbers, the usual case, need no look at each cell
+        if math.isfinite(sum(values := list(map(float, cells)))):
+            return values
+    return _parsed(cells, _confidence)
+
+
+def read_samples(path: Path, like: Samples | None = None) -> Samples:
+    """Texts that equal those of `like`, or their own label, are held in memory once."""
+    samples = Samples([], [], [], [], [])
     with reading(path):
-        return Samples(
-            columns["id"],
-            columns.get("label", blank),
-            columns.get("text", blank),
-            _parsed(columns.get("confidence", blank), _confidence),
-            _parsed(columns.get("correct", blank), _truth),
-        )
+        for chunk in _chunks(path, "id"):
+            columns = {name.lower(): list(cells) for name, cells in chunk.items()}
+            blank = [""] * len(columns["id"])
+            rows = slice(len(samples), len(samples) + len(blank))
+            ids, labels, texts = (columns.get(name, blank) for name in ("id", "label", "text"))
+            known = (like.ids[rows], like.labels[rows], like.texts[rows]) if like else None
+            if known and known == (ids, labels, texts):
+                ids, labels, texts = known
+            else:
+                texts = [a if a == b else b for a, b in zip(labels, texts, strict=True)]
+            samples.ids.extend(ids)
+            samples.labels.extend(labels)
+            samples.texts.extend(texts)
+            samples.confidences.extend(_confidences(columns.get("confidence", blank)))
+            samples.correct.extend(_parsed(columns.get("correct", blank), _truth))
+    return samples
 
 
 def read_compared(path: Path) -> list[tuple[str, str]]:

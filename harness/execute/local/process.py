@@ -9,7 +9,7 @@ import uuid
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from threading import Event, Thread
+from threading import Event
 from typing import NamedTuple
 
 from harness.execute.base import INTERRUPTED, Attempt, Exit
@@ -18,6 +18,7 @@ from harness.plan.model import Step
 from tipc_common.results import FOLDER_VARIABLE
 
 RSS_UNITS_PER_MB = 2**20 if sys.platform == "darwin" else 2**10
+FIRST_POLL_S = 0.0004
 # Waits for the pipe to close. Unless the harness said that it is done, it was killed.
 _WATCH = 'events=$(cat); case $events in *done) ;; *) printf %s "$events" | "$@" ;; esac'
 
@@ -68,7 +69,7 @@ class Launch:
 
 class Child(NamedTuple):
     pid: int  # it leads a session of its own
-    wait: Callable[[], tuple[int, int]]  # for its wait status and its peak memory
+    poll: Callable[[], tuple[int, int] | None]  # waits briefly for its wait status and peak memory
 
 
 def start_cold(launch: Launch) -> Child:
@@ -82,12 +83,17 @@ def start_cold(launch: Launch) -> Child:
         start_new_session=True,
     )
 
-    def wait() -> tuple[int, int]:
-        _, status, usage = os.wait4(process.pid, 0)
+    began = time.monotonic()
+
+    def poll() -> tuple[int, int] | None:
+        time.sleep(min((time.monotonic() - began) / 4 + FIRST_POLL_S, family.POLL_S))
+        pid, status, usage = os.wait4(process.pid, os.WNOHANG)
+        if not pid:
+            return None
         process.returncode = status
         return status, usage.ru_maxrss
 
-    return Child(process.pid, wait)
+    return Child(process.pid, poll)
 
 
 def run_process(
@@ -118,21 +124,12 @@ def run_process(
     except (OSError, ValueError) as error:
         return Exit(f"cannot start {argv[0]}: {error}")
     guard.tell(child.pid)
-    ended = Event()
     ended_for = ""
-
-    def enforce() -> None:
-        nonlocal ended_for
-        while not (ended_for or ended.wait(family.POLL_S)):
-            if ended_for := problem():
-                family.end_family([child.pid], [mark], strangers)
-
-    enforcer = Thread(target=enforce)
-    enforcer.start()
-    status, peak = child.wait()
+    while not (ended := child.poll()):
+        if not ended_for and (ended_for := problem()):
+            family.end_family([child.pid], [mark], strangers)
+    status, peak = ended
     seconds = time.monotonic() - began
-    ended.set()
-    enforcer.join()
     family.end_family([child.pid], [mark], strangers)
     guard.tell(-child.pid)
     code = os.waitstatus_to_exitcode(status)

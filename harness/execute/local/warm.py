@@ -62,16 +62,20 @@ class _Parent:
             with theirs:
                 socket.send_fds(self.requests, [b"."], [theirs.fileno(), log])
             ours.sendall(f"{json.dumps(request)}\n".encode())
-            while not select.select([ours], [], [], POLL_S)[0]:
+            waiting = select.poll()
+            waiting.register(answers, select.POLLIN)
+            while not waiting.poll(1000 * POLL_S):
                 if give_up():
                     self.process.kill()
 
-            def wait() -> tuple[int, int]:
+            def poll() -> tuple[int, int] | None:
+                if not waiting.poll(1000 * POLL_S):
+                    return None
                 with answers:
                     status, peak = map(int, answers.readline().split() or (signal.SIGKILL, 0))
                 return status, peak
 
-            return Child(int(answers.readline()), wait)
+            return Child(int(answers.readline()), poll)
         answers.close()
         return None
 

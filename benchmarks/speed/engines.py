@@ -1,0 +1,47 @@
+"""The exported full-size model on a plain engine, which the argument names, at its best batch."""
+
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks.speed.measure import THREADS
+from benchmarks.speed.workloads import median_seconds
+from rscan.config.spec import ModelSpec
+from rscan.data.batches import load_batch
+from rscan.data.sets import open_place
+
+MODEL = "export/inference.onnx"
+BATCH_SIZES = (4, 16)
+
+Run = Callable[[dict[str, np.ndarray]], Any]
+
+
+def onnxruntime() -> Run:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = THREADS
+    return partial(onnxruntime.InferenceSession(MODEL, options).run, None)
+
+
+def openvino() -> Run:
+    import openvino
+
+    settings = {"INFERENCE_NUM_THREADS": THREADS, "INFERENCE_PRECISION_HINT": "f32"}
+    run: Run = openvino.Core().compile_model(MODEL, "CPU", settings)
+    return run
+
+
+if __name__ == "__main__":
+    engine = {"onnxruntime": onnxruntime, "openvino": openvino}[sys.argv[1]]()
+    data = open_place(Path("evaluated"))
+    rates = []
+    for size in BATCH_SIZES:
+        batch = load_batch(data.records(range(size)), ModelSpec())
+        inputs = {"image": batch.images, "valid_ratio": batch.valid_ratio}
+        rates.append(size / median_seconds(partial(engine, inputs), 3))
+    print(f"fps: {max(rates)}")
