@@ -43,8 +43,10 @@ def run(arguments: Namespace) -> int:
     # pandas takes half a second to import, which can pass while the steps run.
     importing = Thread(target=import_module, args=["pandas"])
     importing.start()
-    execute_run(opened, arguments.jobs, arguments.fail_fast)
-    importing.join()
+    try:
+        execute_run(opened, arguments.jobs, arguments.fail_fast)
+    finally:
+        importing.join()
     from harness.report.write import write_reports
 
     among_others = opened.run.folder.parent == REPORTS.resolve()

@@ -56,7 +56,7 @@ class Scheduler:
             for attempt, ending in self.executor.wait() if self._started else ():
                 record = end_attempt(attempt, ending)
                 record.began = round(self._started.pop(record.key), 2)
-                if record.job:  # it may have waited in a queue
+                if record.ticket:  # it may have waited in a queue
                     record.began = round(max(time.monotonic() - self._clock - record.seconds, 0), 2)
                 if ending.cancelled and self._stopped_are == SKIPPED:
                     record.verdicts[0].status = SKIPPED

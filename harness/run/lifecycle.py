@@ -12,6 +12,7 @@ from harness.execute.base import Executor
 from harness.execute.scheduler import Scheduler
 from harness.judge.overall import overall, unfinished
 from harness.judge.step import Judge
+from harness.record.hashing import RUN_FILE
 from harness.record.open_run import OpenRun
 from harness.record.run import load_run
 from harness.report.console import Progress
@@ -59,7 +60,7 @@ def _judge_each(
         # A save costs as much as the run is long, so a long run saves ever more rarely.
         unsaved = len(run.steps) - saved_steps
         is_due = max(record.seconds, time.monotonic() - saved) > SAVE_EVERY_S
-        is_costly = record.seconds > LONG_STEP_S and not record.job  # a job can be found again
+        is_costly = record.seconds > LONG_STEP_S and not record.ticket  # a job can be found again
         if is_due and (unsaved >= saved_steps // STEPS_SAVED_SINGLY or is_costly):
             run.save()
             saved = time.monotonic()
@@ -75,6 +76,7 @@ def execute_run(
     run = opened.run
     baseline = load_run(run.baseline) if run.baseline else None
     done = {record.key for record in run.steps}
+    is_resumed = (run.folder / RUN_FILE).exists()
     began = time.monotonic()
     executor: Executor = pkgutil.resolve_name(EXECUTORS[run.request.executor])(opened, jobs)
     progress = Progress(len(opened.steps), len(done), len(opened.suites) > 1, quiet)
@@ -84,11 +86,13 @@ def execute_run(
     ):
         judge = Judge(opened, baseline)
         scheduler = Scheduler(opened.steps, run, executor, progress.started)
-        # Should this process be killed outright, what it leaves behind must not read as green.
-        run.overall = [unfinished(run, "the run did not finish")]
-        run.save()
         with _interruptions(scheduler) as interrupted, executor, progress:
+            # Should this process be killed outright, what it leaves must not read as green.
+            run.overall = [unfinished(run, "the run did not finish")]
+            run.save()
             _judge_each(opened, scheduler, judge, progress, fail_fast)
+        for log in (run.folder / "logs").rglob("*") if is_resumed else ():
+            opened.redactor.file(log)  # a killed harness left some as the steps wrote them
         stopped = interrupted.is_set() or (fail_fast and any(s.status == FAILED for s in run.steps))
         run.overall = overall(opened, judge.scored_before, stopped)
         if interrupted.is_set():

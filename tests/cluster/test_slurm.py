@@ -5,7 +5,9 @@ import shutil
 import signal
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -210,13 +212,58 @@ def test_a_crash_on_the_second_node_is_red(harness):
     assert "bad disk" in Path("reports/latest/logs/suite/a.log").read_text()
 
 
-def test_the_scheduler_is_asked_in_bulk(harness, monkeypatch):
-    counter = Path("bin/squeue").absolute()
-    counter.parent.mkdir()
-    counter.write_text(f'#!/bin/sh\necho "$@" >> calls\nexec {shutil.which("squeue")} "$@"\n')
-    counter.chmod(0o755)
-    with monkeypatch.context() as patch:
-        patch.setenv("PATH", f"{counter.parent}:{os.environ['PATH']}")
+@contextmanager
+def wrapped(program, lines):
+    """The real program, behind these lines of shell, in which it is $real."""
+    script = Path("bin", program).absolute()
+    script.parent.mkdir(exist_ok=True)
+    script.write_text(f'#!/bin/sh\nreal={shutil.which(program)}\n{lines}\nexec $real "$@"\n')
+    script.chmod(0o755)
+    with patch.dict(os.environ, PATH=f"{script.parent}:{os.environ['PATH']}"):
+        yield
+
+
+@pytest.mark.parametrize("taken", ["true", '$real "$@"'])
+def test_a_submission_without_an_answer_runs_once(harness, taken):
+    once = f"mkdir once 2>/dev/null && {{ {taken}; echo Socket timed out >&2; exit 1; }}"
+    with wrapped("sbatch", once):
+        harness("run", write_suite({"a": python_step(COUNTED.format(name="a"))}), SLURM)
+    assert Path("a.starts").read_text() == "x"
+
+
+def test_a_resume_that_fails_revives_no_old_job(harness):
+    write_suite({"a": python_step("(out / 'model').write_text('whole')")})
+    harness("run", "suite.yaml", SLURM, "--out=run")
+    Path("run/steps/suite/a/model").write_text("damaged")
+    with wrapped("squeue", "exit 1"):
+        harness("run", "--resume=run", code=1)
+    harness("run", "--resume=run")
+    assert Path("run/steps/suite/a/model").read_text() == "whole"
+
+
+def test_no_secret_stays_after_a_kill_and_a_resume(harness):
+    steps = {
+        "first": python_step("(out / 'f').touch()"),
+        "leaks": python_step("print('{token}')\n" + HELD.format(name="leaks"), needs="first"),
+        "named": {"run": ["{token}"]},
+    }
+    secret = "--set=token=hunter2hunter2"
+    run = start("harness", "run", write_suite(steps, vars={"token": "x"}), SLURM, secret)
+    has_started("leaks")
+    run.kill()
+    run.wait()
+    for ticket in Path("reports/latest/jobs").glob("*.ticket"):
+        if "leaks" in ticket.read_text():
+            ticket.unlink()
+    Path("leaks.go").touch()
+    harness("run", "--resume=reports/latest", secret, code=1)
+    assert Path("reports/latest/logs/suite/leaks.log~1").read_text() == "<token>\n"
+    files = (path for path in Path("reports").rglob("*") if path.is_file())
+    assert [path for path in files if b"hunter2" in path.read_bytes()] == []
+
+
+def test_the_scheduler_is_asked_in_bulk(harness):
+    with wrapped("squeue", 'echo "$@" >> calls'):
         harness("run", write_suite({"a": {"run": "true", "matrix": {"n": [*range(8)]}}}), SLURM)
     calls = Path("calls").read_text().splitlines()
     assert len(set(calls)) == 1  # none names a job

@@ -7,7 +7,9 @@ import psutil
 import pytest
 from support import LITE, python_step, read_json, results, start, wait_for, write_suite
 
-SLOW = """import os
+LIBRARY = Path("site-packages/slow.py")
+SLOW = """import multiprocessing, os, sys
+sys.path.insert(0, "/first")
 open('imports', 'a').write('x')
 print('loaded')
 VALUE, MODE = 1, os.getenv('MODE')"""
@@ -15,6 +17,7 @@ PROGRAM = """import slow
 import atexit, os, signal, sys
 print(sys.argv, sys.path, __name__, os.getcwd(), sys.stdin.read(), os.getsid(0) == os.getpid())
 print(sorted(os.listdir('/proc/self/fd')), signal.getsignal(signal.SIGCHLD), slow.VALUE)
+print(sys.modules['__mp_main__'] is sys.modules[__name__])
 atexit.register(print, 'at exit')
 slow.VALUE += 1
 """
@@ -22,8 +25,10 @@ ENDINGS = ["", "sys.exit(3)", "sys.exit('why')", "1 / 0", "os.abort()", "raise K
 
 
 @pytest.fixture(autouse=True)
-def slow_module():
-    Path("slow.py").write_text(SLOW)
+def slow_library(monkeypatch):
+    LIBRARY.parent.mkdir()
+    LIBRARY.write_text(SLOW)
+    monkeypatch.setenv("PYTHONPATH", str(LIBRARY.parent.absolute()))
 
 
 def log(step, run="reports/latest"):
@@ -54,13 +59,34 @@ def test_each_environment_and_each_edit_is_seen(harness):
         "mode": python_step(show, matrix={"m": ["a", "b"]}, env={"MODE": "{m}"}),
         "shadowed": {"run": "python other/main.py"},
         "edit": python_step(
-            "open('slow.py', 'a').write('; VALUE = 22')", needs=["mode", "shadowed"]
+            "open('site-packages/slow.py', 'a').write('; VALUE = 22')", needs=["mode", "shadowed"]
         ),
         "after": python_step(show, needs="edit"),
     }
     harness("run", write_suite(steps, preload="slow"))
     last = [log(name).splitlines()[-1] for name in ("mode-a", "mode-b", "shadowed", "after")]
     assert last == ["1 a", "1 b", "7 shadowed", "22 None"]
+
+
+def test_a_project_s_own_module_is_imported_by_each_step(harness):
+    Path("own.py").write_text("import os, random; random.seed(0); OUT = os.environ['TIPC_RESULTS']")
+    LIBRARY.write_text("try: import own\nexcept ImportError: own = None")
+    show = "from slow import own; assert own.OUT == str(out); print(own.random.random())"
+    harness("run", write_suite({name: python_step(show) for name in "ab"}, preload="slow"))
+    assert log("a") == log("b") == "0.8444218515250481\n"
+
+
+def test_a_daemon_ends_with_its_warm_step(harness):
+    daemon = """
+if not os.fork():
+    os.setsid()
+    if pid := os.fork(): open('pid', 'w').write(str(pid))
+    else: time.sleep(99)
+    os._exit(0)
+os.wait()"""
+    harness("run", write_suite({"a": python_step(daemon)}, preload="slow"))
+    pid = int(Path("pid").read_text())
+    assert not psutil.pid_exists(pid) or psutil.Process(pid).status() == "zombie"
 
 
 def test_unseeded_steps_draw_their_own_numbers(harness):
@@ -81,13 +107,13 @@ def test_forks_do_not_hide_a_dependence_on_the_hash_seed(harness, monkeypatch):
     ("source", "message"), [("raise ValueError('broken')", "broken"), ("while 1: 0", "timed out")]
 )
 def test_an_import_that_fails_or_hangs_is_the_step_s_failure(harness, source, message):
-    Path("slow.py").write_text(source)
+    LIBRARY.write_text(source)
     write_suite({"a": python_step("import slow", timeout="1s")}, preload="slow")
     assert message in harness("run", "suite.yaml", code=1).out
 
 
 def test_a_module_that_starts_a_thread_makes_the_start_cold(harness):
-    Path("slow.py").write_text("import _thread, time; _thread.start_new_thread(time.sleep, (9,))")
+    LIBRARY.write_text("import _thread, time; _thread.start_new_thread(time.sleep, (9,))")
     count = "import slow; assert len(os.listdir('/proc/self/task')) == 2"
     harness("run", write_suite({"a": python_step(count)}, preload="slow"))
 

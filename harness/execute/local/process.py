@@ -67,9 +67,15 @@ class Launch:
     problem: Callable[[], str]  # why it should be ended now, if it should
 
 
+class Ended(NamedTuple):
+    status: int  # as wait(2) gives it
+    peak: int
+    sessions: Sequence[int] = ()  # that it started, and whose processes lack its mark
+
+
 class Child(NamedTuple):
     pid: int  # it leads a session of its own
-    poll: Callable[[], tuple[int, int] | None]  # waits briefly for its wait status and peak memory
+    poll: Callable[[], Ended | None]  # waits briefly
 
 
 def start_cold(launch: Launch) -> Child:
@@ -85,13 +91,13 @@ def start_cold(launch: Launch) -> Child:
 
     began = time.monotonic()
 
-    def poll() -> tuple[int, int] | None:
+    def poll() -> Ended | None:
         time.sleep(min((time.monotonic() - began) / 4 + FIRST_POLL_S, family.POLL_S))
         pid, status, usage = os.wait4(process.pid, os.WNOHANG)
         if not pid:
             return None
         process.returncode = status
-        return status, usage.ru_maxrss
+        return Ended(status, usage.ru_maxrss)
 
     return Child(process.pid, poll)
 
@@ -128,10 +134,9 @@ def run_process(
     while not (ended := child.poll()):
         if not ended_for and (ended_for := problem()):
             family.end_family([child.pid], [mark], strangers)
-    status, peak = ended
     seconds = time.monotonic() - began
-    family.end_family([child.pid], [mark], strangers)
+    family.end_family([child.pid, *ended.sessions], [mark], strangers)
     guard.tell(-child.pid)
-    code = os.waitstatus_to_exitcode(status)
-    peak_mb = peak / RSS_UNITS_PER_MB
+    code = os.waitstatus_to_exitcode(ended.status)
+    peak_mb = ended.peak / RSS_UNITS_PER_MB
     return Exit(ended_for or describe_exit(code), code, seconds, peak_mb, ended_for == INTERRUPTED)

@@ -1,4 +1,4 @@
-"""Starting a step by a fork of a process that has already imported its `preload` modules."""
+"""Starting a step by a fork of a process that has already imported its `preload` libraries."""
 
 import json
 import os
@@ -16,10 +16,11 @@ from threading import Lock
 
 from harness import probe
 from harness.execute.local.family import POLL_S
-from harness.execute.local.process import Child, Launch, start_cold
+from harness.execute.local.process import Child, Ended, Launch, start_cold
 from harness.plan.model import Step
 
 PARENT = Path(__file__).with_name("warm_parent.py")
+LOST = (signal.SIGKILL, 0)  # the answer of a process that was killed before it gave one
 # The probe and coverage.py must see the imports happen.
 COLD_VARIABLES = {probe.WATCH_VARIABLE, probe.VARIANT_VARIABLE, probe.COVERAGE_VARIABLE}
 
@@ -68,12 +69,12 @@ class _Parent:
                 if give_up():
                     self.process.kill()
 
-            def poll() -> tuple[int, int] | None:
+            def poll() -> Ended | None:
                 if not waiting.poll(1000 * POLL_S):
                     return None
                 with answers:
-                    status, peak = map(int, answers.readline().split() or (signal.SIGKILL, 0))
-                return status, peak
+                    status, peak, *sessions = map(int, answers.readline().split() or LOST)
+                return Ended(status, peak, sessions)
 
             return Child(int(answers.readline()), poll)
         answers.close()

@@ -20,6 +20,8 @@ ENDED = {
     "BOOT_FAIL": "was lost, as its node did not boot",
     "PREEMPTED": "was preempted",
 }
+# Failures of sbatch that time mends.
+PASSING = re.compile(r"timed out|Unable to contact|temporarily|Zero Bytes|MaxSubmitJob")
 # A harness that itself runs in a job must not hand that job's size and cards on to others.
 _NOT_INHERITED = re.compile(r"(SLURM_(?!CONF|CLUSTERS|JWT)|SQUEUE_|SCANCEL_|SINFO_|CUDA_VISIBLE_)")
 _JOB_FIELDS = ("JobID", "State", "NodeList", "exit_code", "Reason", "Name")

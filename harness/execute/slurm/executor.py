@@ -35,6 +35,7 @@ class _Flight:
     attempt: Attempt
     ticket: Ticket
     job_id: str = ""
+    is_confirmed: bool = True
     problem: str = ""
     awaited_since: float | None = None  # its job is over, but its exit file has not appeared
 
@@ -50,9 +51,6 @@ class SlurmExecutor:
         self.jobs = jobs or DEFAULT_JOBS
         self.partition = commands.partition(opened.request.partition)
         self.requirements = Requirements(opened.request.python, at_the_card=False)
-        # Read now, as the record of a resumed run is about to lose the steps that run again.
-        stored = load_run(self.folder).steps if (self.folder / RUN_FILE).exists() else []
-        self._judged = {record.ticket for record in stored}
         self._flights: dict[str, _Flight] = {}
         self._refused: list[tuple[Attempt, Exit]] = []
         self._cancelled_at: float | None = None
@@ -61,18 +59,20 @@ class SlurmExecutor:
     def __enter__(self) -> None:
         steps = self.opened.steps
         self.tickets = Tickets(self.folder, steps)
+        # The stored record still has the steps that are to run again.
+        stored = load_run(self.folder).steps if (self.folder / RUN_FILE).exists() else []
+        judged = {record.ticket for record in stored}
         listed = self._listed()
         alive = {
             key
             for key, ticket in self.tickets.by_key.items()
             if ticket.token in listed or self.tickets.exit_file(ticket).exists()
-            if ticket.token not in self._judged
+            if ticket.token not in judged
         }
         # A job is void if a step before it has to run again.
         kept = {record.key for record in self.opened.run.steps}
         anew = self.tickets.with_followers({step.key for step in steps} - kept - alive)
         self.tickets.withdraw(self.tickets.by_key.keys() - (alive - anew))
-        self._ids = {token: found.id for token, found in listed.items()}
         self._end_jobs({ticket.token for ticket in self.tickets.by_key.values()})
 
     def __exit__(self, *error: object) -> None:
@@ -116,7 +116,7 @@ class SlurmExecutor:
         attempt = Attempt(
             step, *places, step.resume_argv if ticket.goes_on else (), ticket.began_ns
         )
-        self._flights[step.key] = _Flight(attempt, ticket, self._ids.get(ticket.token, ""))
+        self._flights[step.key] = _Flight(attempt, ticket)
         return True
 
     def submit(self, attempt: Attempt) -> None:
@@ -130,6 +130,7 @@ class SlurmExecutor:
                 request.python,
                 request.cwd,
                 self.tickets.exit_file(ticket),
+                self.opened.redactor,
             )
             options = [
                 f"--job-name={step.name}@{ticket.token}",
@@ -141,8 +142,11 @@ class SlurmExecutor:
             script = job.script(step, self.tickets.file(ticket), attempt.log)
             job_id = commands.submit(options, script, {ORDER_VARIABLE: order.packed()})
         except (OSError, RunError) as error:
-            self.tickets.withdraw([step.key])  # Slurm may have taken the job and failed to say so
-            self._refused.append((attempt, Exit(f"Slurm refused its job: {error}")))
+            if commands.PASSING.search(str(error)):  # the next poll shows if it took the job
+                self._flights[step.key] = _Flight(attempt, ticket, is_confirmed=False)
+            else:
+                self.tickets.withdraw([step.key])
+                self._refused.append((attempt, Exit(f"Slurm refused its job: {error}")))
         else:
             self._flights[step.key] = _Flight(attempt, ticket, job_id)
 
@@ -158,14 +162,16 @@ class SlurmExecutor:
         )
 
     def wait(self) -> list[tuple[Attempt, Exit]]:
-        ended, self._refused = self._refused, []
-        while not ended:
+        ended: list[tuple[Attempt, Exit]] = []
+        while not (ended or self._refused):
             if not self._poll_is_due():
                 time.sleep(LOOK_EVERY_S)
                 continue
             ended = self._poll()
             self._polled = time.monotonic()
         self._last_news = time.monotonic()
+        ended += self._refused
+        self._refused = []
         return ended
 
     def _poll(self) -> list[tuple[Attempt, Exit]]:
@@ -177,6 +183,13 @@ class SlurmExecutor:
         ended = []
         for key, flight in list(self._flights.items()):
             found = (listed or {}).get(flight.ticket.token)
+            if found:
+                flight.job_id = found.id
+                flight.is_confirmed = True
+            elif listed is not None and self._must_resubmit(flight):
+                self.tickets.withdraw([key])
+                self.submit(self._flights.pop(key).attempt)
+                continue
             over = listed is not None and (found is None or found.ended)
             if ending := self._ending(flight, found) if over else overdue and Exit(INTERRUPTED):
                 ending.argv = program_words(flight.attempt)
@@ -184,6 +197,10 @@ class SlurmExecutor:
                 ending.ticket = flight.ticket.token
                 ended.append((self._flights.pop(key).attempt, ending))
         return ended
+
+    def _must_resubmit(self, flight: _Flight) -> bool:
+        has_run = self.tickets.exit_file(flight.ticket).exists()
+        return not (flight.is_confirmed or has_run or self._cancelled_at)
 
     def _unwanted(self, listed: dict[str, Job]) -> list[str]:
         ids = []

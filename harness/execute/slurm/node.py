@@ -20,6 +20,7 @@ from harness.execute.local.process import Watchdog, run_process
 from harness.execute.requirements import Requirements
 from harness.execute.slurm.tickets import FORMAT
 from harness.record.environment import describe_machine
+from harness.record.secrets import Redactor
 from tipc_common.files import atomic
 from tipc_common.guards import on_signals
 
@@ -38,6 +39,7 @@ class Order:
     python: str | None
     caller: str  # the folder from which relative search paths count
     exit_file: Path
+    redactor: Redactor
 
     def packed(self) -> str:
         return base64.b64encode(zlib.compress(pickle.dumps(self))).decode()
@@ -95,6 +97,7 @@ def main() -> None:
     with on_signals([signal.SIGTERM], cancel.set):
         ending = _run(order, packed, cancel)
         ending.cancelled |= cancel.is_set()  # Slurm signals the step too, which may then exit 0
+        ending.problem = order.redactor.text(ending.problem)
         ending.threads = order.threads
         ending.machine = describe_machine()
         ending.node = os.environ["SLURM_JOB_NODELIST"]
