@@ -35,7 +35,7 @@ EVAL = ("-m", "rscan", "eval", "-c", "full.yml")
 WORK = ("-m", "benchmarks.speed.workloads")
 PLAIN_ENGINES = {
     "The export on plain ONNX Runtime": ("-m", "benchmarks.speed.engines", "onnxruntime"),
-    "The export on plain OpenVINO": ("-m", "benchmarks.speed.engines", "openvino"),
+    "Its backbone alone on plain OpenVINO": ("-m", "benchmarks.speed.engines", "openvino"),
 }
 INT8 = "`rscan eval` of an int8 export"
 

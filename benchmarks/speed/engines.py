@@ -29,11 +29,18 @@ def onnxruntime() -> Run:
 
 
 def openvino() -> Run:
+    """On the backbone alone, which favours it: it cannot load the decoder's loop."""
+    import onnx
     import openvino
 
+    backbone = "backbone.onnx"
+    nodes = onnx.load(MODEL).graph.node
+    first_lstm = next(at for at, node in enumerate(nodes) if node.op_type == "LSTM")
+    features = [node.output[0] for node in nodes[:first_lstm] if node.op_type == "Relu"][-1]
+    onnx.utils.extract_model(MODEL, backbone, ["image"], [features], check_model=False)
     settings = {"INFERENCE_NUM_THREADS": THREADS, "INFERENCE_PRECISION_HINT": "f32"}
-    run: Run = openvino.Core().compile_model(MODEL, "CPU", settings)
-    return run
+    compiled = openvino.Core().compile_model(backbone, "CPU", settings)
+    return lambda inputs: compiled(inputs["image"])
 
 
 if __name__ == "__main__":

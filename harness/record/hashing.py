@@ -42,9 +42,13 @@ def _files(place: Path, skipped: Collection[str] = (), limit: int | None = None)
     visited = set()
     while waiting:
         folder = waiting.popleft()
-        if (real := os.path.realpath(folder)) in visited:
+        try:
+            status = folder.stat()
+        except OSError:  # it was removed meanwhile
             continue
-        visited.add(real)
+        if (identity := (status.st_dev, status.st_ino)) in visited:
+            continue
+        visited.add(identity)
         children = []
         for entry in _entries(folder, limit):
             with suppress(OSError):

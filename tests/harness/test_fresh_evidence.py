@@ -10,6 +10,7 @@ from support import (
     leave,
     leaving,
     python_step,
+    read_json,
     red,
     start,
     statuses,
@@ -176,3 +177,11 @@ if not os.path.exists("pid"):
     if watchdog_too:
         harness("run", "--resume=run")
     wait_for(lambda: gone(pid), patience=30)
+
+
+def test_a_list_of_symbols_makes_no_input_of_the_whole_disk(harness):
+    Path("dict.txt").write_text("~\n/\n.\n*\n/etc/hosts\n../.\n/bin\n")
+    harness("run", write_suite({"a": {"run": "cat dict.txt"}}))
+    watched = read_json("reports/latest/run.json")["steps"][0]["files"]
+    assert not {"/", "/tmp", str(Path.home()), str(Path.cwd().parent)} & set(watched)
+    assert "/etc" in watched

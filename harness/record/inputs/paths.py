@@ -82,14 +82,17 @@ class PathFinder:
             self._words[word, flag] = found
         return self._words[word, flag]
 
+    def _is_too_wide(self, path: Path) -> bool:
+        """The system's folders, and those that hold the whole project, are no step's input."""
+        is_system = path.parts[1:2] in (("dev",), ("proc",), ("sys",))
+        is_shared = str(path) in ("/tmp", os.path.expanduser("~"))  # noqa: PTH111
+        return is_system or is_shared or self.cwd.is_relative_to(path)
+
     def _existing(self, text: str, base: Path) -> set[Path]:
-        if text.strip("./") and len(text) < MAX_PATH_LENGTH:
+        if text.strip("./~") and len(text) < MAX_PATH_LENGTH:
             with suppress(OSError, ValueError):  # most words are no path at all
                 path = Path(os.path.normpath(base / os.path.expanduser(text)))  # noqa: PTH111
-                system = path.parts[1:2] in (("dev",), ("proc",), ("sys",), ("tmp",))
-                if system and (path.parts[1] != "tmp" or len(path.parts) == 2):
-                    return set()
-                if path.exists() and not self.cwd.is_relative_to(path):
+                if not self._is_too_wide(path) and path.exists():
                     return {path}
         return set()
 
@@ -100,7 +103,11 @@ class PathFinder:
                 pattern = text if "*" in text else f"{glob.escape(text)}.*"
                 names = glob.glob(pattern, root_dir=base)  # noqa: PTH207
                 found = {Path(os.path.normpath(base / name)) for name in names}
-                return {path for path in found if path.suffix not in (".log", ".out")}
+                return {
+                    p
+                    for p in found
+                    if p.suffix not in (".log", ".out") and not self._is_too_wide(p)
+                }
         return set()
 
     def _of_value(self, key: str, value: str, base: Path) -> Paths:
@@ -134,7 +141,7 @@ class PathFinder:
                 found.mentioned |= self._in_text(text, base, bare=path.suffix != ".py")
             elif path.suffix in LIST_SUFFIXES:  # its first lines show where its files lie
                 listed = self._in_text(_start_of(path, MAX_LIST_BYTES), base, bare=True)
-                found.mentioned |= {p if p.parent == self.cwd else p.parent for p in listed}
+                found.mentioned |= {p if self._is_too_wide(p.parent) else p.parent for p in listed}
         self._follow(found, depth + 1)
         return found
 
