@@ -108,6 +108,67 @@ steps:
       - samples: {golden: golden/lite/variant.csv}
       - metrics: {golden: golden/lite/variant.json, names: [acc, norm_edit_dis]}
 
+  # Many small cases a step, for all that the bundled model and its config leave out.
+  cases-data:
+    stage: eval
+    run: python -m test_configs.cases.data
+    timeout: *limit
+    checks:
+      - tensors: {name: exact, golden: &data golden/lite/cases-data.npz}
+      - fingerprints: {group: batch, golden: *data}
+      # OpenCV's warps differ by 0.0044 between its versions 4.10 and 5.1.
+      - fingerprints: {group: warped, golden: *data, rtol: 0.02}
+  cases-models:
+    stage: eval
+    engine: eager
+    run: python -m test_configs.cases.models
+    reads: *inputs
+    timeout: *limit
+    checks:
+      - fingerprints: {group: layer, golden: &models golden/lite/cases-models.npz}
+      - tensors: {golden: *models}
+      - tensors: {name: confidence, golden: *models}
+      - tensors: {name: exact, golden: *models}
+      # Two samples of one distribution: its standard error is 0.02 at most.
+      - tensors: {name: spread, golden: *models, atol: 0.12}
+  cases-engines:
+    stage: infer
+    engine: onnx
+    run: python -m test_configs.cases.engines
+    requires: [paddle2onnx, onnxruntime]
+    reads: *inputs
+    timeout: *limit
+    checks:
+      - tensors: {golden: &engines golden/lite/cases-engines.npz}
+      - tensors: {name: exact, golden: *engines}
+      - metric: {name: int8_error, at_least: 0.02, at_most: 0.2} # 0.09 with ONNX Runtime 1.32
+  cases-training:
+    modes: *training
+    stage: train
+    run: python -m test_configs.cases.training
+    reads: *inputs
+    timeout: *limit
+    checks:
+      - fingerprints: {group: batch, golden: &tiny golden/lite/cases-training.npz}
+      - fingerprints: {group: curve, golden: *tiny}
+      - fingerprints: {group: trained, golden: *tiny}
+      - fingerprints: {group: moments, golden: *tiny}
+      - tensors: {name: logged, golden: *tiny}
+      - tensors: {name: exact, golden: *tiny}
+  cases-ranks:
+    modes: *training
+    stage: train
+    run: python -m test_configs.cases.ranks
+    reads: *inputs
+    timeout: *limit
+    checks:
+      - fingerprints: {group: curve, golden: &ranks golden/lite/cases-ranks.npz}
+      - fingerprints: {group: trained, golden: *ranks}
+      - fingerprints: {group: moments, golden: *ranks}
+      - tensors: {golden: *ranks}
+      - tensors: {name: logged, golden: *ranks}
+      - tensors: {name: exact, golden: *ranks}
+
   # TIPC's chain: the weights that `train` wrote, through every later stage.
   eval-trained:
     modes: *training
@@ -163,68 +224,6 @@ steps:
     timeout: *limit
     checks:
       - metric: {name: acc, at_least: "{contextless_floor}"}
-
-  # Many small cases a step, for all that the bundled model and its config leave out.
-  cases-data:
-    stage: eval
-    run: python -m test_configs.cases.data
-    timeout: *limit
-    checks:
-      - tensors: {name: exact, golden: &data golden/lite/cases-data.npz}
-      - fingerprints: {group: batch, golden: *data}
-      # OpenCV's warps differ by 0.0044 between its versions 4.10 and 5.1.
-      - fingerprints: {group: warped, golden: *data, rtol: 0.02}
-  cases-models:
-    stage: eval
-    engine: eager
-    run: python -m test_configs.cases.models
-    reads: *inputs
-    timeout: *limit
-    checks:
-      - fingerprints: {group: layer, golden: &models golden/lite/cases-models.npz}
-      - tensors: {golden: *models}
-      - tensors: {name: confidence, golden: *models}
-      - tensors: {name: exact, golden: *models}
-      # Two samples of one distribution: its standard error is 0.02 at most.
-      - tensors: {name: spread, golden: *models, atol: 0.12}
-  cases-engines:
-    stage: infer
-    engine: onnx
-    run: python -m test_configs.cases.engines
-    requires: [paddle2onnx, onnxruntime]
-    reads: *inputs
-    timeout: *limit
-    checks:
-      - tensors: {golden: &engines golden/lite/cases-engines.npz}
-      - tensors: {name: exact, golden: *engines}
-      - metric: {name: int8_error, at_least: 0.02, at_most: 0.2} # 0.09 with ONNX Runtime 1.32
-  cases-training:
-    modes: *training
-    stage: train
-    run: python -m test_configs.cases.training
-    reads: *inputs
-    timeout: *limit
-    checks:
-      - fingerprints: {group: batch, golden: &tiny golden/lite/cases-training.npz}
-      - fingerprints: {group: curve, golden: *tiny}
-      - fingerprints: {group: trained, golden: *tiny}
-      - fingerprints: {group: moments, golden: *tiny}
-      - tensors: {name: logged, golden: *tiny}
-      - tensors: {name: exact, golden: *tiny}
-  cases-ranks:
-    modes: *training
-    stage: train
-    ranks: 2
-    run: python -m test_configs.cases.ranks
-    reads: *inputs
-    timeout: *limit
-    checks:
-      - fingerprints: {group: curve, golden: &ranks golden/lite/cases-ranks.npz}
-      - fingerprints: {group: trained, golden: *ranks}
-      - fingerprints: {group: moments, golden: *ranks}
-      - tensors: {golden: *ranks}
-      - tensors: {name: logged, golden: *ranks}
-      - tensors: {name: exact, golden: *ranks}
 
   score:
     stage: eval

@@ -39,7 +39,7 @@ def free_port() -> int:
         return int(probe.getsockname()[1])
 
 
-def _interface(address: str) -> str:
+def interface_of(address: str) -> str:
     listed = psutil.net_if_addrs().items()
     return next(name for name, entries in listed if any(e.address == address for e in entries))
 
@@ -97,5 +97,5 @@ def command_for(
         if not gpus:
             del env["CUDA_VISIBLE_DEVICES"]  # the launcher takes even an empty list to mean GPUs
             env["PADDLE_DISTRI_BACKEND"] = "gloo"
-            env["GLOO_SOCKET_IFNAME"] = _interface(rendezvous.host)
+            env["GLOO_SOCKET_IFNAME"] = interface_of(rendezvous.host)
     return argv, env

@@ -12,6 +12,21 @@ from rscan.model.network import RobustScanner, trained_network
 from tipc_common.errors import RunError
 
 
+@paddle.jit.not_to_static
+def _traced(network: RobustScanner, image: Tensor, valid_ratio: Tensor) -> Tensor:
+    """The network's one loop is an operator, so Paddle need not rewrite its source."""
+    return network(image, valid_ratio)
+
+
+class _Whole(nn.Layer):
+    def __init__(self, network: RobustScanner) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, image: Tensor, valid_ratio: Tensor) -> Tensor:
+        return _traced(self.network, image, valid_ratio)
+
+
 class _Outline(nn.Layer):
     """The network, with the kernels of its wide convolutions turned into inputs."""
 
@@ -29,17 +44,19 @@ class _Outline(nn.Layer):
     def forward(self, image: Tensor, valid_ratio: Tensor, kernels: list[Tensor]) -> Tensor:
         for at in range(len(self.wide)):
             self.wide[at]["weight"] = kernels[at]
-        return self.network(image, valid_ratio)
+        return _traced(self.network, image, valid_ratio)
 
 
 def save_static(weights: str | Path, spec: ModelSpec, target: Path, outline: bool = False) -> None:
     network = trained_network(load_checkpoint(weights), spec)
     shape = [None, spec.image_channels, spec.height, spec.max_width]
     inputs = [InputSpec(shape, name="image"), InputSpec([None], name="valid_ratio")]
+    model = _Whole(network)
     if outline and (bare := _Outline(network)).kernels:
-        network = bare
+        model = bare
         inputs = [*inputs, bare.kernels]
-    paddle.jit.save(paddle.jit.to_static(network, input_spec=inputs, full_graph=True), str(target))
+    model.eval()
+    paddle.jit.save(paddle.jit.to_static(model, input_spec=inputs, full_graph=True), str(target))
     try:  # Paddle does not report a failed write
         paddle.jit.load(str(target))
     except Exception:
