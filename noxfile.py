@@ -21,7 +21,15 @@ PADDLES = {"2.6.2": "1.3.1", "3.2.2": "2.1.0", "3.3.1": "2.1.0"}  # with their p
 TORCH = "torch==2.13.0"
 # What the blind figure leaves out of rscan. docs/proof.md gives the reasons.
 NOT_PROVEN = (
-    *("__main__.py", "cli/__init__.py", "cli/parser.py", "cli/init", "console.py", "runtime.py"),
+    *(
+        "__main__.py",
+        "cli/__init__.py",
+        "cli/parser.py",
+        "cli/init",
+        "cli/preload.py",
+        "console.py",
+        "runtime.py",
+    ),
     *("data/synth", "evaluation/attention.py", "model/seeded.py", "reference"),
 )
 GPU_EXTRA = os.environ.get("RSCAN_GPU_EXTRA", "gpu")  # gpu3, with Paddle's own index
