@@ -241,3 +241,13 @@ def test_a_first_parity_limit_does_not_come_from_the_disagreement(harness):
     harness("golden", "update", "suite.yaml")
     harness("run", "suite.yaml", code=1)
     assert results()["b", "parity with a"]["limit"] == "1e-05"
+
+
+def test_a_new_array_hides_no_change_of_another(harness):
+    check = {"tensors": {"name": "group", "golden": "golden.npz", "atol": 0}}
+    write_suite({"a": leaving("left", checks=[check])})
+    leave("left", **{"group/old": np.zeros(2)})
+    harness("golden", "update", "suite.yaml")
+    leave("left", **{"group/old": np.ones(2), "group/new": np.ones(2)})
+    printed = harness("golden", "diff", "suite.yaml", code=1).out
+    assert "only one side has group/new; and these differ: group/old" in printed

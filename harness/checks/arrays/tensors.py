@@ -36,10 +36,18 @@ class Tensors(ArrayComparison):
     def compare(self, context: Context, reference: Outputs) -> list[Verdict]:
         ours = context.results.archive.select(self.name)
         expected = in_order_of(context.results, reference, self.name)
+        shared = [name for name in ours if name in expected]
+        verdicts = {n: self._compare_one(context, n, ours[n], expected[n]) for n in shared}
+        differing = [name for name in shared if verdicts[name].status == FAILED]
         if odd := sorted(ours.keys() ^ expected.keys()):
-            raise Uncheckable(f"only one side has {some(odd)}")
-        verdicts = [self._compare_one(context, name, ours[name], expected[name]) for name in ours]
-        return [max(verdicts, key=lambda v: (v.status == FAILED, v.observed is None, v.observed))]
+            also = f"; and these differ: {some(differing)}" if differing else ""
+            raise Uncheckable(f"only one side has {some(odd)}{also}")
+        worst = max(
+            verdicts.values(), key=lambda v: (v.status == FAILED, v.observed is None, v.observed)
+        )
+        if len(differing) > 1:
+            worst.message += f". {len(differing)} arrays differ: {some(differing)}"
+        return [worst]
 
     def _compare_one(
         self, context: Context, name: str, ours: "Array", expected: "Array"
