@@ -11,8 +11,10 @@ import onnx
 
 from rscan import api
 from rscan.engines.winograd import graph as winograd
+from rscan.model.checkpoint import load_checkpoint, save_weights
 from test_configs.cases import IMAGES, Cases, cases
 from test_configs.cases.models import seeded_model
+from test_configs.cases.refusals import keep_exit_codes
 
 
 def _from_checkpoints(it: Cases) -> None:
@@ -22,10 +24,19 @@ def _from_checkpoints(it: Cases) -> None:
     def listing(*arguments: Any) -> tuple[bytes, dict[str, np.ndarray]]:
         model, kernels = rewrite(*arguments)
         it.exact("kernels", sorted(kernel.shape for kernel in kernels.values()))
+        kinds = Counter(node.op_type for node in onnx.load_from_string(model).graph.node)
+        it.exact("not rewritten", [kinds["Conv"], kinds["BatchNormalization"]])
         return model, kernels
 
+    deep = seeded_model("deep")
+    checkpoint = load_checkpoint("deep")
+    # So small that the norm's epsilon counts.
+    checkpoint.weights["backbone.bn4._variance"] *= 1e-4
+    checkpoint.weights["backbone.bn4.weight"] *= 1e-2
+    assert checkpoint.spec
+    save_weights("deep", checkpoint.weights, checkpoint.spec)
     with patch.object(winograd, "rewrite", listing):
-        it.rscan("deep", "eval", "--tensors", *seeded_model("deep"))
+        it.rscan("deep", "eval", "--tensors", *deep)
         # From the cache, and too few for Winograd's method.
         it.rscan("word", "predict", IMAGES / "51.png", "-c", "deep.yml")
     it.exact("cache", len(list(Path("rscan").iterdir())))
@@ -62,6 +73,15 @@ def _flags(it: Cases) -> None:
         *timed,
     )
     it.exact("log", "Predicts of" in Path("logs/infer.log").read_text())
+    infer = "infer", f"--image_dir={IMAGES}/51.png", "--use_onnx=True", "--rec_model_dir=exported"
+    flags = (
+        *("--rec_algorithm=SVTR", "--rec_image_shape=3,32,100", "--use_space_char=True"),
+        *("--rec_char_dict_path=dict.txt", "--use_tensorrt=True", "--precision=fp16"),
+        *(f"--rec_model_dir=exported/inference{end}" for end in (".onnx", ".int8.onnx")),
+    )
+    keep_exit_codes(it, {flag: (*infer, flag) for flag in flags})
+    other = "eval", "-c", "tiny.yml", "--export=exported"
+    keep_exit_codes(it, {"no engine": other, "another model": (*other, "--engine=onnx")})
     model = api.load("exported")
     it.exact("api", [model.engine.runtime["engine"], model.read([IMAGES / "51.png"])[0].text])
 

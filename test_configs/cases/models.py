@@ -14,6 +14,7 @@ from rscan.config import load_config
 from rscan.model.checkpoint import save_weights
 from rscan.model.seeded import seeded_weights
 from test_configs.cases import IMAGES, MODEL, Cases, cases
+from test_configs.cases.refusals import refusals
 
 SHAPES = {
     # Deep blocks, a wide stage, the last pool, encoded values, grey images of an odd size.
@@ -75,6 +76,9 @@ def _predictions(it: Cases) -> None:
     predict = "predict", "--engine=eager"
     it.rscan("bundled", *predict, "a", "c", "--skip-unreadable")
     it.call(*predict, "a", code=2)
+    short = "-c", "tiny.yml", "-o", "Global.max_text_length=3"
+    it.call("predict", "c", "--attention=drawn", *short)
+    it.exact("attention", [path.name for path in Path("drawn").iterdir()])
     options = "Global.infer_img=a", "Global.save_res_path=read.txt", "Global.rm_symbol=True"
     it.call(*predict, "--skip-unreadable", "-c", "lite", "-o", *options)
     it.exact(
@@ -132,5 +136,5 @@ if __name__ == "__main__":
     with cases() as it:
         for model in SHAPES:
             it.rscan(model, "eval", "--engine=eager", "--layers", *seeded_model(model))
-        for part in (_predictions, _evaluations, _api, _starting_weights):
+        for part in (_predictions, _evaluations, _api, _starting_weights, refusals):
             part(it)

@@ -97,6 +97,10 @@ def _long_runs(it: Cases) -> None:
         more = "Global.checkpoints=output/latest", f"Global.max_steps={last}"
         it.call("train", "-c", "output/config.yml", "-o", *dynamic, *more)
         it.exact(f"scale at {last}", pickle.loads(Path("output/latest.states").read_bytes()))
+    states["rscan"] |= {"steps_without_overflow": 999, "loss_scale": 2.0**24}
+    Path("output/latest.states").write_bytes(pickle.dumps(states))
+    it.call("train", "-c", "output/config.yml", "-o", *dynamic, *more)
+    it.exact("largest scale", pickle.loads(Path("output/latest.states").read_bytes()))
     it.exact("beside the config", sorted(path.name for path in Path("output").glob("config*")))
 
 

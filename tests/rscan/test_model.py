@@ -9,7 +9,7 @@ from support import engine, exported_engine
 from rscan import runtime
 from rscan.config.spec import ModelSpec
 from rscan.export.convert import export_model
-from rscan.model.checkpoint import save_weights
+from rscan.model.checkpoint import load_checkpoint, save_weights
 from rscan.model.seeded import seeded_weights
 
 BASE = ModelSpec(
@@ -107,7 +107,12 @@ def test_generated_names_are_those_that_paddleocr_resumes_by():
 
 def test_winograd_convolutions_agree_at_odd_sizes_too():
     wide = replace(BASE, channels=(4, 4, 4, 128, 128, 130), height=36, max_width=60)
-    eager, images, ratios = seeded_model(wide)
+    _, images, ratios = seeded_model(wide)
+    weights = load_checkpoint("model").weights
+    weights["backbone.bn4._variance"] *= 1e-4  # so that the norm's epsilon counts
+    weights["backbone.bn4.weight"] *= 1e-2
+    save_weights("model", weights, wide)
+    eager = engine("eager", "model", wide)
     fast = engine("onnx", "model", wide)
     assert {kernel.ndim for kernel in fast.kernels.values()} == {5}
     np.testing.assert_allclose(
