@@ -47,7 +47,8 @@ def _int8(it: Cases) -> None:
     lite = "-c", "lite", "-o", "Global.save_inference_dir=exported"
     it.rscan("export", "export", "--precision=int8", *lite)
     record = json.loads(Path("exported/rscan.json").read_text())
-    it.exact("record", [record["format"], record["spec"], len(record["files"])])
+    unlisted = {path.name for path in Path("exported").iterdir()} - set(record["files"])
+    it.exact("record", [record["format"], record["spec"], sorted(unlisted)])
     graph = onnx.load("exported/inference.int8.onnx").graph
     scales = [t for t in graph.initializer if t.name.endswith("scale") and t.dims]
     kinds = Counter(node.op_type for node in graph.node)
