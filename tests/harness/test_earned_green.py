@@ -278,6 +278,7 @@ SPELLINGS = {
     "pandas": ",id,label,text,confidence,correct\n0,a,é,é,0.5,1.0\n1,b,x,y,0.25,0.0\n",
     "reordered": "\ufeffCorrect, ID ,text,label,confidence\nyes,a,é,é,.5\nno,b,y,x,25%\n,,,,\n",
     "german": "sep=;\nid;label;text;confidence;correct\na;é;é;0,5;WAHR\nb;x;y;0,25;FALSCH\n",
+    "spaced": "id, label, text, confidence, correct\na, é, é, 0.5, 1\n   \nb, x, y, 0.25, 0\n",
     "tabs": "Results\n\nid\tlabel\ttext\tconfidence\tcorrect\na\té\té\t5e-1\tt\nb\tx\ty\t0.25\tf",
 }
 

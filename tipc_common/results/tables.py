@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, fields
 from itertools import islice, zip_longest
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from tipc_common.errors import InputError
 from tipc_common.files.text import read_text
@@ -29,13 +29,14 @@ _FALSE = "false f no n 0 falsch faux falso onwaar falskt fałsz ложь"
 _TRUTH = dict.fromkeys(_TRUE.split(), True) | dict.fromkeys(_FALSE.split(), False)
 
 
-def _find_header(text: io.TextIOWrapper, key: str) -> tuple[list[str], str]:
-    """The first line that names the column `key`, and its delimiter. A title may stand above."""
+def _find_header(text: io.TextIOWrapper, key: str) -> tuple[list[str], dict[str, Any]]:
+    """The first line that names the column `key`, and its dialect. A title may stand above."""
     for line in islice(iter(text.readline, ""), MAX_LINES_ABOVE_HEADER):
         for delimiter in sorted(DELIMITERS, key=line.count, reverse=True):
             header = [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter), [])]
             if key in map(str.lower, header):
-                return header, delimiter
+                spaced = line.count(f"{delimiter} ") == line.count(delimiter) > 0
+                return header, {"delimiter": delimiter, "skipinitialspace": spaced}
     raise ValueError(f"it has no column {key}")
 
 
@@ -46,12 +47,13 @@ def _chunks(path: Path, key: str) -> Iterator[dict[str, Sequence[str]]]:
     """
     # StringIO would hold four bytes for each character.
     text = io.TextIOWrapper(io.BytesIO(read_text(path, MAX_BYTES).encode()), "utf-8", newline="")
-    header, delimiter = _find_header(text, key)
+    header, dialect = _find_header(text, key)
     for name, uses in Counter(filter(None, map(str.lower, header))).items():
         if uses > 1:
             raise ValueError(f"the column {name} is there twice")
     named = {n: at for at, n in enumerate(header) if not re.fullmatch(r"(Unnamed: \d+)?", n)}
-    rows = filter(any, csv.reader(text, delimiter=delimiter, strict=True))
+    parsed = csv.reader(text, strict=True, **dialect)
+    rows = (row for row in parsed if row and (row[0].strip() or "".join(row).strip()))
     if not (chunk := list(islice(rows, ROWS_AT_ONCE))):
         raise InputError(f"{path} has no rows")
     while chunk:
