@@ -84,7 +84,8 @@ class Campaign:
         self.files = _python_files(choice.source)
         self.written = list(written_faults(choice.written, self.name_of)) if choice.written else []
         self.revision = ""
-        self.outputs = [s.cwd / s.driver.folder for s in all_steps(suites) if s.driver]
+        # test_tipc/output, with the checkpoints of other configs too.
+        self.outputs = {(s.cwd / s.driver.folder).parents[1] for s in all_steps(suites) if s.driver}
 
     def name_of(self, path: Path) -> str:
         return os.path.relpath(
