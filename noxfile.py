@@ -26,7 +26,7 @@ NOT_PROVEN = (
         "cli/__init__.py",
         "cli/parser.py",
         "cli/init",
-        "cli/preload.py",
+        "preload.py",
         "console.py",
         "runtime.py",
     ),

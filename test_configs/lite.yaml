@@ -4,7 +4,7 @@ format: 1
 name: lite
 cwd: ..
 tolerances: golden/tolerances.json
-preload: rscan.cli.preload
+preload: rscan.preload
 vars:
   config: test_configs/rec_lite.yml
   logits: golden/lite/logits.npz

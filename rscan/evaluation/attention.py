@@ -32,11 +32,12 @@ def draw_attention(
     shown = (image if spec.rgb else image[::-1]).transpose(1, 2, 0) / 2 + 0.5
     shown = np.broadcast_to(shown, (*shown.shape[:2], 3))
     extent = (0, spec.max_width, spec.height, 0)
+    grid = [values[0].shape[2:] for values in layers.values() if values[0].ndim == 4][-1]
     figure = Figure(figsize=(9, 0.5 + 0.9 * len(tokens)), layout="constrained")
     axes = figure.subplots(len(tokens), 3, squeeze=False)
     for step, (token, (*looks, mix)) in enumerate(zip(tokens, axes, strict=True)):
         for panel, branch in zip(looks, BRANCHES, strict=True):
-            gaze = layers[f"{branch}_attention"][step].reshape(layers["encoder"][0].shape[2:])
+            gaze = layers[f"{branch}_attention"][step].reshape(grid)
             panel.imshow(shown, extent=extent)
             alpha = 0.35 + 0.45 * gaze / gaze.max()
             panel.imshow(gaze, "inferno", alpha=alpha, extent=extent, interpolation="bilinear")

@@ -25,7 +25,7 @@ from tipc_common.bundled import ROOT
 IMAGES = ROOT / "golden/images"
 MODEL = ROOT / "golden/lite/model"
 RATES = ("fps", "ips")
-MACHINE_FACTS = ("threads", "MKL_DEBUG_CPU_TYPE")
+MACHINE_FACTS = ("threads", "MKL_DEBUG_CPU_TYPE", "NVIDIA_TF32_OVERRIDE")
 _STEP_LINE = re.compile(r"epoch: \[(\d+)/(\d+)\], global_step: (\d+), (.*?)ips")
 _COUNTS = re.compile(
     r"\d+ of (?:its |the )?[\d ]*(?:training )?(?:labels|characters)|trained with \S+"
@@ -123,6 +123,5 @@ def cases() -> Iterator[Cases]:
         record(folder=None if leader else scratch) as out,
     ):
         os.environ.pop("TIPC_RESULTS", None)
-        os.environ["XDG_CACHE_HOME"] = scratch
         os.chdir(scratch)
         yield Cases(out)

@@ -1,6 +1,7 @@
 """The engines that a checkpoint reaches by way of an export: Winograd's, and int8."""
 
 import json
+import os
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -89,6 +90,7 @@ def _flags(it: Cases) -> None:
 
 if __name__ == "__main__":
     with cases() as it:
+        os.environ["XDG_CACHE_HOME"] = str(Path.cwd())
         _from_checkpoints(it)
         _int8(it)
         _flags(it)

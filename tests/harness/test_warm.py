@@ -130,7 +130,7 @@ def test_a_warm_step_does_not_outlive_a_killed_harness():
 
 def test_rscan_gives_the_same_bits(harness):
     train = ["rscan", "train", *map(str, LITE), "Global.save_model_dir={out}", "Global.max_steps=2"]
-    steps = {"warm": {"run": train, "preload": "rscan.cli.preload"}, "cold": {"run": train}}
+    steps = {"warm": {"run": train, "preload": "rscan.preload"}, "cold": {"run": train}}
     harness("run", write_suite(steps))
     warm, cold = (Path("reports/latest/steps/suite", name) for name in steps)
     np.testing.assert_equal(*(dict(np.load(folder / "tensors.npz")) for folder in (warm, cold)))

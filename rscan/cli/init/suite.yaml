@@ -1,6 +1,6 @@
 # `tipc-harness golden update suite.yaml` records the goldens and their limits, in golden/.
 # `tipc-harness run suite.yaml` is then red if the model computes anything else.
-preload: rscan.cli.preload # steps share one import of Paddle
+preload: rscan.preload # steps share one import of Paddle
 steps:
   layers: # on a sample of the first set; a red check names the first layer that differs
     stage: eval
