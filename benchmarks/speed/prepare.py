@@ -54,7 +54,7 @@ def _write_weights() -> None:
 
 
 def _write_configs(peer: Path) -> None:
-    """PaddleOCR's own config, which both sides load, with this folder's data."""
+    """The config of this checkout, PaddleOCR's or ours, with this folder's data."""
     config = yaml.safe_load((peer / "configs/rec/rec_r31_robustscanner.yml").read_text())
     Path("dict.txt").write_text("\n".join(DICT90) + "\n")
     config["Global"] |= {
@@ -73,7 +73,7 @@ def _write_configs(peer: Path) -> None:
         "channels": list(lite.channels),
         "layers": list(lite.layers),
     }
-    config["Architecture"]["Head"]["enc_outchannles"] = lite.key_width
+    config["Architecture"].setdefault("Head", {})["enc_outchannles"] = lite.key_width
     Path("lite.yml").write_text(yaml.safe_dump(config))
 
 
