@@ -9,7 +9,8 @@ _ESCAPE_CODE = re.compile(
     r"|\x1b[ -/]*[0-~]?"
     r"|[\x00-\x08\x0b-\x1f\x7f-\x9f]"
 )
-_MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~#@$!]")
+# An underscore inside a word, as in a key's name, marks nothing.
+_MARKDOWN = re.compile(r"(?!(?<=[^\W_])_[^\W_])(?:[\\`*_\[\]<>|&~#@$!])")
 
 
 def printable(text: str) -> str:

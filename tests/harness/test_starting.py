@@ -29,7 +29,7 @@ def test_rscan_init_reaches_green_and_red_names_the_key(rscan, harness):
     Path("ocr/rec.yml").write_text(Path("ocr/rec.yml").read_text().replace("BGR", "RGB"))
     harness("run", "ocr/suite.yaml", "--only=layers", code=1)
     assert red()["layers", "layer fingerprints"].startswith("first to diverge: layer/input")
-    change = r"rec.yml: Eval.dataset.transforms.0.DecodeImage.img\_mode BGR -\> RGB"
+    change = r"rec.yml: Eval.dataset.transforms.0.DecodeImage.img_mode BGR -\> RGB"
     assert f"| config | {change} |" in Path("reports/latest/summary.md").read_text()
     workflow = yaml.safe_load(Path(".github/workflows/tipc-ocr.yml").read_text())
     assert "tipc-harness run ocr/suite.yaml --baseline best" in str(workflow)
