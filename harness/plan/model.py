@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -189,3 +189,12 @@ def log_file(run: Path, key: str) -> Path:
 
 def all_steps(suites: Iterable[Suite]) -> list[Step]:
     return [step for suite in suites for step in suite.steps]
+
+
+def with_followers(steps: Sequence[Step], keys: Collection[str]) -> set[str]:
+    """These keys, and those of all steps that need them. `steps` are in the plan's order."""
+    affected = set(keys)
+    for step in steps:
+        if not affected.isdisjoint(step.needed_keys):
+            affected.add(step.key)
+    return affected

@@ -8,7 +8,7 @@ from pathlib import Path
 from harness.execute.local.executor import LocalExecutor
 from harness.execute.scheduler import Scheduler
 from harness.judge.step import Judge
-from harness.plan.model import Step, Suite, all_steps, results_folder
+from harness.plan.model import Step, Suite, all_steps, results_folder, with_followers
 from harness.probe import NUDGE_VARIABLE
 from harness.prove.copies import ProjectCopy
 from harness.prove.faults import Edit, Fault
@@ -41,14 +41,6 @@ def _result_of(record: StepRecord) -> Result:
     outcome = CRASHED if red[0].check == EXIT_CHECK else CAUGHT
     named = next((verdict.place for verdict in red if verdict.place), "")
     return Result(outcome, record.key, [v.check for v in red], red[0].message[:300], named)
-
-
-def with_followers(steps: Sequence[Step], keys: Collection[str]) -> set[str]:
-    affected = set(keys)
-    for step in steps:
-        if not affected.isdisjoint(step.needed_keys):
-            affected.add(step.key)
-    return affected
 
 
 @dataclass

@@ -13,7 +13,7 @@ from harness.execute.slurm import commands, job
 from harness.execute.slurm.commands import Job
 from harness.execute.slurm.node import ORDER_VARIABLE, Order
 from harness.execute.slurm.tickets import FORMAT, Ticket, Tickets, place_of
-from harness.plan.model import Request, Step, log_file, results_folder
+from harness.plan.model import Request, Step, log_file, results_folder, with_followers
 from harness.record.hashing import RUN_FILE
 from harness.record.open_run import OpenRun
 from harness.record.run import load_run
@@ -58,7 +58,7 @@ class SlurmExecutor:
 
     def __enter__(self) -> None:
         steps = self.opened.steps
-        self.tickets = Tickets(self.folder, steps)
+        self.tickets = Tickets(self.folder)
         # The stored record still has the steps that are to run again.
         stored = load_run(self.folder).steps if (self.folder / RUN_FILE).exists() else []
         judged = {record.ticket for record in stored}
@@ -71,7 +71,7 @@ class SlurmExecutor:
         }
         # A job is void if a step before it has to run again.
         kept = {record.key for record in self.opened.run.steps}
-        anew = self.tickets.with_followers({step.key for step in steps} - kept - alive)
+        anew = with_followers(steps, {step.key for step in steps} - kept - alive)
         self.tickets.withdraw(self.tickets.by_key.keys() - (alive - anew))
         self._end_jobs({ticket.token for ticket in self.tickets.by_key.values()})
 

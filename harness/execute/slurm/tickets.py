@@ -4,8 +4,7 @@ A ticket is written before its job is submitted, and a job runs only while its t
 """
 
 import uuid
-from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -31,17 +30,13 @@ def place_of(step: Step, run: Path) -> str:
 
 
 class Tickets:
-    def __init__(self, run: Path, steps: Sequence[Step]) -> None:
+    def __init__(self, run: Path) -> None:
         self.run = run
         self.folder = run / "jobs"
         self.by_key: dict[str, Ticket] = {}
         for path in self.folder.glob("*.ticket"):
             ticket = Ticket(**read_versioned(path, FORMAT))
             self.by_key[ticket.key] = ticket
-        self._followers = defaultdict(list)
-        for step in steps:
-            for key in step.needed_keys:
-                self._followers[key].append(step.key)
 
     def file(self, ticket: Ticket) -> Path:
         return self.folder / f"{ticket.token}.ticket"
@@ -60,12 +55,3 @@ class Tickets:
         for ticket in [self.by_key.pop(key) for key in keys if key in self.by_key]:
             self.file(ticket).unlink(missing_ok=True)
             self.exit_file(ticket).unlink(missing_ok=True)
-
-    def with_followers(self, keys: Collection[str]) -> set[str]:
-        found = set(keys)
-        pending = list(found)
-        while pending:
-            new = set(self._followers[pending.pop()]) - found
-            found |= new
-            pending += new
-        return found
