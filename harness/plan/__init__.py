@@ -101,7 +101,8 @@ def _adjusted(suites: list[Suite], request: Request) -> list[Suite]:
             earlier.append(step.key)
         if reference := request.reference:
             step = replace(step, checks=tuple(c.moved(reference.stand_in) for c in step.checks))
-            step = step.isolate(reference.layer) if request.is_reference else step
+            if request.is_reference:
+                step = replace(step.isolate(reference.layer), retries=step.retries)
         return step
 
     if reference := request.reference:

@@ -123,6 +123,9 @@ class Step:
     memory_mb: int = 0  # for each node; only a cluster reserves it
     threads: int | None = 1  # None: one a core
     timeout_s: float = 3600
+    idle_warning_s: float = 60
+    idle_timeout_s: float | None = None  # None: it is ended early only if it cannot go on
+    retries: int = 0
     labels: Mapping[str, str] = field(default_factory=dict)  # its place in a matrix
     requires: tuple[str, ...] = ()
     preload: tuple[str, ...] = ()  # modules that it may find imported, as a fork
@@ -158,6 +161,7 @@ class Step:
         return replace(
             self,
             sandboxed=True,
+            retries=0,  # a second try would hide what such a run is there to see
             substitutes=substitutes or self.substitutes,
             fresh_folder=self.workspace
             if self.driver and self.stage == "train"

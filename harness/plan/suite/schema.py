@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from math import ceil
+from math import ceil, inf
 from typing import Annotated, Any, Literal
 
 from pydantic import (
@@ -30,6 +30,13 @@ def _seconds(text: Any) -> float:
     if not match or not float(match[1]):
         raise ValueError("expected a time such as 90s, 5m, 2h or 7d")
     return float(match[1]) * SECONDS[match[2]]
+
+
+def _seconds_or_never(text: Any) -> float:
+    try:
+        return inf if text == "never" else _seconds(text)
+    except ValueError as error:
+        raise ValueError(f"{error}, or never") from None
 
 
 def _megabytes(text: Any) -> int:
@@ -69,6 +76,7 @@ def _by_mode(value: Any) -> Any:
 Name = Annotated[str, AfterValidator(_name)]
 Mode = Annotated[str, AfterValidator(_mode)]
 Count = Annotated[int, Field(ge=1, le=4096)]
+Patience = Annotated[float, Field(allow_inf_nan=True), BeforeValidator(_seconds_or_never)]
 Split = Annotated[
     tuple[str, ...], BeforeValidator(lambda v: shlex.split(v) if isinstance(v, str) else v)
 ]
@@ -113,6 +121,9 @@ class StageSection(Section):
     """What a YAML suite can say of a classic config's stage, and of any step of its own."""
 
     timeout: Annotated[float, BeforeValidator(_seconds)] | None = None
+    idle_warning: Patience | None = None
+    idle_timeout: Patience | None = None
+    retries: Annotated[int, Field(ge=0, le=100)] = 0
     threads: Count | Literal["all"] | None = None
     memory: Annotated[int, BeforeValidator(_megabytes)] = 0
     env: dict[Annotated[str, Field(pattern=r"^\w+$")], str] = Field(default_factory=dict)
