@@ -9,6 +9,7 @@ from tipc_common.render import times
 PASSED = "passed"
 FAILED = "failed"
 SKIPPED = "skipped"
+FLAKY = "flaky"  # no status: reports say it of a step that passed after it had failed
 
 
 class Uncheckable(Exception):

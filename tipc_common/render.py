@@ -27,6 +27,12 @@ def times(ratio: float, digits: int = 3) -> str:
     return f"{significant(ratio, digits):,.10g}"
 
 
+def duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.1f} s"
+    return f"{seconds / 60:.1f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+
+
 def percent(value: float | None) -> str:
     return "" if value is None else f"{value:.1%}"
 

@@ -46,6 +46,8 @@ def report(arguments: Namespace) -> None:
     for streak in history.streaks(runs):
         state = "red since" if streak.still_red else "mended; it went red in"
         print(f"{'/'.join(streak.key[:2])} {streak.key[2]}: {state} {streak.since.folder.name}")
+    for key, count in history.flakes(runs).items():
+        print(f"{key}: flaky in {count} of {len(runs)} runs")
     for name, line in history.trends(runs).items():
         print(f"{name}: {' '.join(f'{value:.4g}' for _, value in line[-12:])}")
     print(f"The newest run {outcome.word}. Report: {runs[-1].folder / 'report.html'}")

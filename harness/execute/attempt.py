@@ -9,7 +9,7 @@ from harness.execute.isolated import inherited_layers
 from harness.isolation import trees
 from harness.isolation.layer import Layer
 from harness.isolation.wrapper import collect_abandoned
-from harness.plan.model import Step, log_file, results_folder, written_folder
+from harness.plan.model import Step, idle_file, log_file, results_folder, written_folder
 from harness.record.run import StepRecord
 from harness.record.written import note_written_in_place
 from harness.verdict import FAILED, PASSED
@@ -29,15 +29,19 @@ def _begin_layer(step: Step, run: Path, goes_on: bool) -> None:
             trees.make_folders(layer.files, step.fresh_folder.resolve().parent)
 
 
-def begin_attempt(step: Step, run: Path) -> Attempt:
+def begin_attempt(step: Step, run: Path, anew: bool = False) -> Attempt:
     """An earlier attempt's files are set aside, unless the step can go on from them."""
     results = results_folder(run, step.key)
     log = log_file(run, step.key)
     layer = Layer(written_folder(run, step.key))
     collect_abandoned(layer.folder)
     saved = results / step.resume_file
-    goes_on = bool(step.resume_file) and (saved.exists() or layer.stored(saved.resolve()).exists())
-    atomic.set_aside([log, results / names.TRACE] if goes_on else [log, results, layer.folder])
+    is_saved = saved.exists() or layer.stored(saved.resolve()).exists()
+    goes_on = bool(step.resume_file) and is_saved and not anew
+    idle_file(run, step.key).unlink(missing_ok=True)
+    had_log = log.exists()
+    earlier = [log, results / names.TRACE] if goes_on else [log, results, layer.folder]
+    kept = atomic.set_aside(earlier)
     _begin_layer(step, run, goes_on)
     # An export's workspace, in whole_infer, also holds the user's weights.
     trains_anew = step.stage == "train" and step.workspace and step.workspace.is_dir()
@@ -46,7 +50,8 @@ def begin_attempt(step: Step, run: Path) -> Attempt:
     results.mkdir(parents=True, exist_ok=True)
     os.utime(results)
     more_words = step.resume_argv if goes_on else ()
-    return Attempt(step, results, log, more_words, results.stat().st_ctime_ns)
+    began_ns = results.stat().st_ctime_ns
+    return Attempt(step, results, log, more_words, began_ns, kept[0] if had_log else None)
 
 
 def _is_old(path: Path, attempt: Attempt) -> bool:
@@ -76,6 +81,12 @@ def end_attempt(attempt: Attempt, ending: Exit) -> StepRecord:
     record = StepRecord.of(attempt.step, FAILED if problem else PASSED, problem)
     record.verdicts[0].observed = ending.code
     record.verdicts[0].limit = 0
+    if ending.story:
+        record.verdicts[0].story = [("", problem)]
+    for label, text in ending.story:
+        record.verdicts[0].go_on(label, text)
+    record.interrupted = ending.cancelled
+    record.warnings += filter(None, [ending.warning])
     record.argv = ending.argv
     record.cwd = str(attempt.step.cwd)
     record.threads = ending.threads

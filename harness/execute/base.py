@@ -27,6 +27,7 @@ class Attempt:
     log: Path
     more_words: tuple[str, ...]  # with which it goes on from an earlier attempt's files
     began_ns: int  # by the file system's clock
+    earlier_log: Path | None = None  # where the last attempt's was set aside
 
     @property
     def run(self) -> Path:
@@ -50,6 +51,8 @@ class Exit:
     node: str = ""
     job: str = ""
     ticket: str = ""
+    story: list[tuple[str, str]] = field(default_factory=list)  # of a step that had to be ended
+    warning: str = ""
     machine: dict[str, Any] = field(default_factory=dict)  # if that is not the harness's own
 
 

@@ -1,7 +1,7 @@
 """Which step starts when. An executor launches it, and the caller judges what it left."""
 
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from heapq import heappop, heappush
 
@@ -26,11 +26,15 @@ class Scheduler:
         self._records = {record.key: record for record in run.steps}
         self._started: dict[str, float] = {}
         self._clock = time.monotonic()
+        self._retries: Counter[str] = Counter()
+        self._again: set[str] = set()  # steps that were just taken, and are to be tried again
+        self._anew: set[str] = set()  # those that must not go on from their last attempt
         self._stop_reason = ""
         self._stopped_are = FAILED
         self._ready: dict[object, list[int]] = defaultdict(list)  # a heap for each size of step
         self._waits_for: dict[int, set[str]] = {}
         self._followers = defaultdict(list)
+        self._places = {step.key: index for index, step in enumerate(steps)}
         for index, step in enumerate(steps):
             if step.key not in self._records:
                 waits_for = {
@@ -49,6 +53,16 @@ class Scheduler:
             self._stopped_are = running_are
             self.executor.cancel()
 
+    def retry(self, step: Step, record: StepRecord) -> bool:
+        """Run the step that was just taken again, if it may be. Its followers wait for that."""
+        if self._stop_reason or self._retries[step.key] >= step.retries:
+            return False
+        self._retries[step.key] += 1
+        self._again.add(step.key)
+        if record.finished:  # going on from its last checkpoint would only skip the work
+            self._anew.add(step.key)
+        return True
+
     def __iter__(self) -> Iterator[Ended]:
         """Each step as it ends or is refused. Those that need it start once it was taken."""
         while any(self._ready.values()) or self._started:
@@ -63,7 +77,7 @@ class Scheduler:
                     record.verdicts[0].message = self._stop_reason
                 elif ending.obstacle:
                     record.verdicts[0].status = self._status_before(ending.obstacle)
-                yield self._close(attempt.step, record)
+                yield from self._close(attempt.step, record)
 
     def _start_ready(self) -> Iterator[Ended]:
         """In the plan's order. Once a step finds no room, the others of its size are not tried."""
@@ -81,17 +95,21 @@ class Scheduler:
                 continue
             heappop(self._ready[step.size])
             if refusal:
-                yield self._close(step, StepRecord.of(step, *refusal))
+                yield from self._close(step, StepRecord.of(step, *refusal))
             elif problem := self._start(step):
-                yield self._close(step, StepRecord.of(step, FAILED, problem))
+                yield from self._close(step, StepRecord.of(step, FAILED, problem))
 
     def _start(self, step: Step) -> str:
         began = time.monotonic() - self._clock
-        if not self.executor.adopt(step):
+        if step.key in self._retries or not self.executor.adopt(step):
             try:
-                attempt = begin_attempt(step, self.run.folder)
+                attempt = begin_attempt(step, self.run.folder, anew=step.key in self._anew)
             except OSError as error:
                 return f"cannot prepare its folder: {error}"
+            self._anew.discard(step.key)
+            for failed in self.run.failed_attempts.get(step.key, [])[-1:]:
+                if attempt.earlier_log and not failed.log:
+                    failed.log = str(attempt.earlier_log.relative_to(self.run.folder))
             self.executor.submit(attempt)
         self.on_start(step)
         self._started[step.key] = began
@@ -119,10 +137,14 @@ class Scheduler:
                 return SKIPPED, f"it needs {needed.name}, which {fate}"
         return None
 
-    def _close(self, step: Step, record: StepRecord) -> Ended:
+    def _close(self, step: Step, record: StepRecord) -> Iterator[Ended]:
+        yield step, record
+        if step.key in self._again:
+            self._again.remove(step.key)
+            heappush(self._ready[step.size], self._places[step.key])
+            return
         self._records[record.key] = record
         for index in self._followers[record.key]:
             self._waits_for[index].discard(record.key)
             if not self._waits_for[index]:
                 heappush(self._ready[self.steps[index].size], index)
-        return step, record

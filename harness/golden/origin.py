@@ -12,7 +12,7 @@ from harness.golden import provenance
 from harness.golden.configs import Config
 from harness.golden.provenance import Provenance
 from harness.golden.sealing import is_unreadable, matches, seal
-from harness.plan.model import OWN_INTERPRETER, Step, with_needs
+from harness.plan.model import OWN_INTERPRETER, Step, with_followers, with_needs
 from harness.record import environment, hashing
 from harness.record.file_notes import changed_ns, stamp
 from harness.record.inputs.paths import CONFIG_SUFFIXES
@@ -285,10 +285,8 @@ class Origins:
         if golden is None:
             return
         verdict.golden = golden.name
-        if (commit := self.opened.request.against) and verdict.status == FAILED:
-            verdict.changes = self._changes_since_commit(commit, step.cwd)
-            listed = some([text for _, text in verdict.changes], 4, "; ")
-            verdict.message += f". Since {commit[:12]}: {listed or 'no tracked file has changed'}"
+        if self.opened.request.against and verdict.status == FAILED:
+            self._tell_since_commit(verdict, step)
         if atomic.is_cut_off(golden.parent, provenance.GROUP):
             raise InputError("an update of the goldens was cut off; run it again")
         entry = self.provenance(golden.parent).entries.get(golden.name)
@@ -311,19 +309,73 @@ class Origins:
         moved = [text for kind, text in changes if kind not in OF_THE_REVISION]
         verdict.same_revision = "files" in entry and len(moved) == len(changes)
         verdict.same_setting = not moved and entry.get("step") == step.name
-        if verdict.status != FAILED:
-            return
+        if verdict.status == FAILED:
+            sentence = self._list_changes(verdict, step, entry, changes, unchecked)
+            verdict.message += "" if stale else sentence
+
+    def _list_changes(
+        self,
+        verdict: Verdict,
+        step: Step,
+        entry: Mapping[str, Any],
+        changes: list[Change],
+        unchecked: list[str],
+    ) -> str:
+        """Give the verdict its changes. Returns a sentence for its message."""
         commits = self._commits_since(str(entry.get("commit", "")), step.cwd)
         verdict.changes = changes[:MAX_CHANGES] + commits
         program = Path(step.argv[0])
         other_python = len(program.parts) > 1 and OWN_INTERPRETER.fullmatch(program.name)
         all_known = "files" in entry and (not other_python or self.opened.request.python)
-        if changes and not stale:
-            verdict.message += f". Since the golden: {some([text for _, text in changes], 4, '; ')}"
-        elif unchecked and not stale:
-            verdict.message += (
+        if changes:
+            return f". Since the golden: {some([text for _, text in changes], 4, '; ')}"
+        if unchecked:
+            return (
                 f". Git did not track {some(unchecked)} when the golden was recorded, so only "
                 "that machine can tell if anything changed there"
             )
-        elif all_known and not stale:
-            verdict.message += ". The environment is the golden's"
+        return ". The environment is the golden's" if all_known else ""
+
+    def _tell_since_commit(self, verdict: Verdict, step: Step) -> None:
+        commit = self.opened.request.against or ""
+        verdict.changes = self._changes_since_commit(commit, step.cwd)
+        listed = some([text for _, text in verdict.changes], 4, "; ")
+        verdict.message += f". Since {commit[:12]}: {listed or 'no tracked file has changed'}"
+
+    def _nearest_entry(self, step: Step) -> dict[str, Any] | None:
+        """That of its own golden; or else of one that is made from its work, or in its suite."""
+        steps = [other for other in self.opened.steps if other.suite == step.suite]
+        followers = with_followers(steps, [step.key])
+        for other in sorted(steps, key=lambda one: (one.key != step.key, one.key not in followers)):
+            for golden in filter(Path.exists, other.goldens):
+                if entry := self.provenance(golden.parent).entries.get(golden.name):
+                    return entry
+        return None
+
+    def annotate_crash(self, verdict: Verdict, step: Step, record: StepRecord) -> None:
+        """Say what has changed since the step last worked, as far as a golden's record tells."""
+        if self.opened.request.against:
+            if not self.opened.request.is_reference:
+                self._tell_since_commit(verdict, step)
+            return
+        if not (entry := self._nearest_entry(step)):
+            return
+        # A step that crashed has not told its engine or seed, and another has settings of its own.
+        is_own = entry.get("step") == step.name
+        now = self.setting(step, record)
+        own_settings = {"threads", *step.env}
+        facts = {
+            name: value
+            for name, value in entry.get("environment", {}).items()
+            if name in now
+            or name.startswith(environment.NUMERIC_PACKAGES)  # format 1 kept them here
+            or (is_own and environment.settings_in({name: value}))
+            if is_own or name not in own_settings
+        }
+        if not is_own:
+            facts = now | facts
+        changes, unchecked = self._changes(entry | {"environment": facts}, step, record)
+        del self._states[step.key]  # a retry has its own
+        sentence = self._list_changes(verdict, step, entry, changes, unchecked)
+        if is_own or changes:
+            verdict.message = verdict.message.removesuffix(".") + sentence

@@ -152,6 +152,8 @@ def failed_gates(run: Run) -> list[str]:
     """What is red for another reason than a golden, which an update would not mend."""
     failed = []
     for step in run.records:
+        if step.failed_attempts and step.finished:
+            failed.append(f"{step.name} is flaky: {step.attempts_told}")
         for verdict in step.verdicts:
             mended = bool(verdict.golden) or verdict.lacks_tolerance
             lost = not step.finished and step.status == FAILED and any(map(is_gate, step.verdicts))

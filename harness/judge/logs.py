@@ -2,18 +2,16 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 
+from harness.record.log_errors import MAX_BYTES_SEARCHED, log_lines
 from harness.verdict import Uncheckable
 from tipc_common.errors import some
 from tipc_common.render import printable
 
 MAX_LINE = 1 << 16
 OVERLAP = 1 << 10
-MAX_SHOWN_LINE = 400
 MAX_WARNINGS = 10
-MAX_BYTES_SEARCHED = 4 << 20
 # As logging and Python's warnings print them, without the time or the place in the source.
 _WARNING = re.compile(
     r"(?:\b(?:WARNING|WARN|[Ww]arning)\b[\]:]+[ -]*(?:\S+\.py:\d+ - )?"
@@ -57,29 +55,8 @@ def log_metrics(
     return found
 
 
-def _read(log: Path, size: int, from_end: bool) -> list[str]:
-    with suppress(OSError):
-        if log.is_file():
-            with log.open("rb") as file:
-                file.seek(max(log.stat().st_size - size, 0) if from_end else 0)
-                lines = file.read(size).decode(errors="replace").splitlines()
-            return [line[:MAX_SHOWN_LINE] for line in map(printable, lines) if line.strip()]
-    return []
-
-
-def log_tail(log: Path, lines: int) -> list[str]:
-    return _read(log, MAX_LINE, from_end=True)[-lines:]
-
-
-def last_words(log: Path) -> str:
-    """The log's last line that speaks of an error, or else its last line."""
-    tail = log_tail(log, 40)
-    errors = [line for line in tail if re.search(r"(?i)error\b.*:|exception:", line)]
-    return "".join((errors or tail)[-1:]).strip()
-
-
 def warnings_in(log: Path, expected: Sequence[str] = ()) -> list[str]:
     """The first few different ones, but for the expected ones and those meant for programmers."""
-    matches = map(_WARNING.search, _read(log, MAX_BYTES_SEARCHED, from_end=False))
+    matches = map(_WARNING.search, log_lines(log, MAX_BYTES_SEARCHED, from_end=False))
     found = dict.fromkeys(m[1].strip() for m in matches if m and not _FOR_DEVELOPERS.match(m[1]))
     return [text for text in found if not any(part in text for part in expected)][:MAX_WARNINGS]

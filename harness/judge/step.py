@@ -12,15 +12,17 @@ from harness.checks.samples.baseline import AgainstBaseline, is_scored
 from harness.checks.samples.no_worse import SetBaseline
 from harness.golden.origin import Origins
 from harness.golden.tolerances import read_limits
-from harness.judge.logs import last_words, warnings_in
+from harness.judge.logs import warnings_in
 from harness.judge.scores import scores_in
 from harness.judge.validity import inspect_results
 from harness.plan.model import Step
 from harness.record.environment import same_machine
+from harness.record.log_errors import last_words
 from harness.record.open_run import OpenRun
 from harness.record.run import Run, StepRecord
 from harness.record.written import results_among_written
 from harness.verdict import FAILED, SKIPPED, Verdict
+from tipc_common.errors import InputError
 
 Judged = list[tuple[Check, list[Verdict]]]
 
@@ -93,8 +95,16 @@ class Judge:
             record.verdicts += [Verdict(SKIPPED, reason, check=check.title) for check in gates]
         if record.argv:
             record.warnings += warnings_in(log, step.expected_warnings)
-            if ending.status == FAILED and (words := last_words(log)):
-                ending.message += f": {words}"
+            if ending.status == FAILED:
+                self._explain_crash(step, record)
+
+    def _explain_crash(self, step: Step, record: StepRecord) -> None:
+        ending = record.verdicts[0]
+        if not ending.story and (words := last_words(self.run.log(record))):
+            ending.message += f": {words}"
+        if self.explain and not record.interrupted:
+            with suppress(InputError, OSError):  # a damaged record must not hide the crash
+                self.origins.annotate_crash(ending, step, record)
 
     def _gates(self, step: Step, record: StepRecord) -> list[Check]:
         scored = step.key in self.scored_before or "acc" in record.metrics

@@ -252,6 +252,11 @@ def log_file(run: Path, key: str) -> Path:
     return run / "logs" / f"{key}.log"
 
 
+def idle_file(run: Path, key: str) -> Path:
+    """Where a running step is said to be idle, so that the console can tell from any node."""
+    return run / "logs" / f"{key}.idle"
+
+
 def all_steps(suites: Iterable[Suite]) -> list[Step]:
     return [step for suite in suites for step in suite.steps]
 

@@ -108,6 +108,7 @@ class Bench:
                 )
             return replace(
                 step.isolate(shown),
+                retries=step.retries,  # a trial never uses them, and only doubts such a step
                 inherits=tuple(written_folder(baseline.folder, key) for key in kept),
                 timeout_s=min(step.timeout_s, seconds[step.key] * HANG_FACTOR + HANG_MARGIN_S),
             )
@@ -146,7 +147,7 @@ class Bench:
                 elif record.status == FAILED and result.outcome == SURVIVED:
                     record.redact(baseline.redactor)
                     result = _result_of(record)
-                    doubt = is_doubtful(record, run.log(record), was_shared)
+                    doubt = step.retries > 0 or is_doubtful(record, run.log(record), was_shared)
                     self._scheduler.stop("a step was red", running_are=SKIPPED)
         return Trial(result, doubt)
 

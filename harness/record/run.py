@@ -29,6 +29,18 @@ def is_gate(verdict: Verdict) -> bool:
 
 
 @dataclass
+class FailedAttempt:
+    """An earlier try at a step, in the same run."""
+
+    checks: list[str]  # those that were red
+    message: str
+    log: str = ""  # from the run's folder, once a later attempt has set it aside
+
+    def __str__(self) -> str:
+        return f"{self.message} (log: {self.log})" if self.log else self.message
+
+
+@dataclass
 class StepRecord:
     suite: str
     name: str
@@ -49,6 +61,9 @@ class StepRecord:
     runtime: dict[str, Any] = field(default_factory=dict)
     files: dict[str, str] = field(default_factory=dict)  # hashes of what it wrote or may have read
     warnings: list[str] = field(default_factory=list)
+    interrupted: bool = False
+    failed_attempts: list[FailedAttempt] = field(default_factory=list)
+    flaky: bool = False  # it passed after those
     # Of a step that ran on a cluster:
     node: str = ""
     job: str = ""
@@ -75,6 +90,11 @@ class StepRecord:
     def status(self) -> str:
         statuses = {verdict.status for verdict in self.verdicts}
         return next(status for status in (FAILED, PASSED, SKIPPED) if status in statuses)
+
+    @property
+    def attempts_told(self) -> str:
+        attempts = enumerate(self.failed_attempts, 1)
+        return "; ".join(f"attempt {number}: {attempt}" for number, attempt in attempts)
 
     @property
     def accuracies(self) -> dict[str, float]:
@@ -124,6 +144,15 @@ def _verdict_from(stored: dict[str, Any]) -> Verdict:
     return Verdict(**stored, **{n: detail.pop(n) for n in _MOVED_FROM_DETAIL if n in detail})
 
 
+def _step_from(stored: dict[str, Any]) -> StepRecord:
+    record = StepRecord(**stored)
+    record.verdicts = list(map(_verdict_from, stored["verdicts"]))
+    record.failed_attempts = [FailedAttempt(**one) for one in stored.get("failed_attempts", ())]
+    if "interrupted" not in stored:  # format 2 says so only in words
+        record.interrupted = any(v.message.startswith("interrupted") for v in record.verdicts[:1])
+    return record
+
+
 @dataclass
 class Run:
     folder: Path
@@ -138,6 +167,8 @@ class Run:
     expectations: str = ""  # a hash of its goldens and limits
     best: str = ""  # the run that `--baseline best` stood for, if there was one
     digests: dict[str, str] = field(default_factory=dict)  # of withheld values and variables
+    # Of the steps that are to run again, by their keys. Each one's next record takes them over.
+    failed_attempts: dict[str, list[FailedAttempt]] = field(default_factory=dict)
 
     @property
     def records(self) -> list[StepRecord]:
@@ -195,10 +226,11 @@ def load_run(place: Path) -> Run:
     content = read_versioned(path, FORMAT)
     try:
         for group in ("steps", "overall"):
-            content[group] = [
-                StepRecord(**step | {"verdicts": list(map(_verdict_from, step["verdicts"]))})
-                for step in content[group]
-            ]
+            content[group] = list(map(_step_from, content[group]))
+        content["failed_attempts"] = {
+            key: [FailedAttempt(**one) for one in attempts]
+            for key, attempts in content.get("failed_attempts", {}).items()
+        }
         if "digests" not in content:
             _withhold(content)
         asked: dict[str, Any] = {

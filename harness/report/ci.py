@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from xml.etree import ElementTree
 
+from harness.record.run import EXIT_CHECK, StepRecord
 from harness.report.table import Outcome, records_of
 from harness.verdict import FAILED, SKIPPED
 from tipc_common.errors import some
@@ -18,15 +19,26 @@ def _xml_text(text: str) -> str:
     return _NOT_IN_XML.sub("?", printable(text))
 
 
+def _add_attempts(case: ElementTree.Element, step: StepRecord) -> None:
+    """As Maven's Surefire does. Readers that do not know its tags show the output."""
+    for attempt in step.failed_attempts:
+        tag = "flakyFailure" if step.flaky else "rerunFailure"
+        facts = {"message": _xml_text(attempt.message), "type": _xml_text(attempt.checks[0])}
+        element = ElementTree.SubElement(case, tag, facts)
+        ElementTree.SubElement(element, "stackTrace").text = _xml_text(str(attempt))
+    ElementTree.SubElement(case, "system-out").text = _xml_text(step.verdicts[0].message)
+
+
 def junit(outcome: Outcome) -> bytes:
     root = ElementTree.Element("testsuites")
+    retried = {(step.suite, step.name): step for step in outcome.run.steps if step.failed_attempts}
     for name, rows in outcome.results.groupby("suite", sort=False):
         counts = {"tests": len(rows), "errors": 0}
         counts |= {"failures": sum(rows.status == FAILED), "skipped": sum(rows.status == SKIPPED)}
         totals = {key: str(count) for key, count in counts.items()}
         suite = ElementTree.SubElement(root, "testsuite", totals, name=str(name))
         for row in rows.itertuples():
-            seconds = row.seconds if row.check == "exit" else 0
+            seconds = row.seconds if row.check == EXIT_CHECK else 0
             names = {
                 "classname": f"{row.suite}.{row.step}",
                 "name": _xml_text(row.check),
@@ -37,6 +49,8 @@ def junit(outcome: Outcome) -> bytes:
                 message = _xml_text(row.message)
                 # Some CI systems show the attribute, and GitLab shows the text.
                 ElementTree.SubElement(case, tag, message=message).text = message
+            if row.check == EXIT_CHECK and (step := retried.get((row.suite, row.step))):
+                _add_attempts(case, step)
     return bytes(ElementTree.tostring(root, "utf-8", xml_declaration=True))
 
 
@@ -66,6 +80,8 @@ def _paragraphs(outcome: Outcome) -> Iterator[str]:
         yield from _command("To run the first again:", again)
     if outcome.accept:
         yield from _command("If the change is intended:", outcome.accept)
+    flakes = [(step.name, step.attempts_told) for step in outcome.flaky]
+    yield from _table(("Flaky step", "What failed before it passed"), flakes)
     scores = [
         (
             row["dataset"] + ("" if row["metric"] == "acc" else f": {row['metric']}"),

@@ -1,24 +1,30 @@
 """What a run prints: live progress on a terminal, plain lines anywhere else."""
 
+import json
 import shlex
 import shutil
 import sys
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
+from threading import Event, Thread
 from typing import TYPE_CHECKING, Any
 
 from rich import progress
 from rich.console import Console
 from rich.text import Text
 
-from harness.plan.model import Step, log_file
-from harness.record.run import RULES_CHECK, Run, StepRecord
-from harness.verdict import FAILED, PASSED, SKIPPED
+from harness.plan.model import Step, idle_file, log_file
+from harness.record.run import RULES_CHECK, FailedAttempt, Run, StepRecord
+from harness.verdict import FAILED, FLAKY, PASSED, SKIPPED
 from tipc_common.errors import some
 
 if TYPE_CHECKING:
     from harness.report.table import Outcome
 
-COLOURS = {PASSED: "green", FAILED: "bold red", SKIPPED: "yellow"}
+COLOURS = {PASSED: "green", FAILED: "bold red", SKIPPED: "yellow", FLAKY: "yellow"}
+LISTEN_EVERY_S = 0.25
 MAX_SHOWN = 6
 MAX_CHANGES_SHOWN = 12
 
@@ -27,8 +33,15 @@ def _console(quiet: bool = False) -> Console:
     return Console(soft_wrap=True, markup=False, highlight=False, emoji=False, quiet=quiet)
 
 
+def _story_lines(step: str, story: Sequence[Sequence[str]]) -> tuple[str, str]:
+    """Its title, and the lines below that."""
+    body = "".join(f"\n  {label:<9} {text}" for label, text in story[1:])
+    return f"{step} {story[0][1]}", body
+
+
 class Progress:
-    def __init__(self, total: int, done: int, with_suite: bool, quiet: bool) -> None:
+    def __init__(self, run: Path, total: int, done: int, with_suite: bool, quiet: bool) -> None:
+        self.run = run
         self.total = total
         self.done = done
         self.with_suite = with_suite
@@ -41,22 +54,52 @@ class Progress:
             console=self.console,
             transient=True,
         )
+        self._over = Event()
+        self._listener = Thread(target=self._tell_of_idle_steps, daemon=True)
 
     def __enter__(self) -> "Progress":
         if sys.stdout.isatty() and not self.console.quiet:
             self.live.start()
+        self._listener.start()
         return self
 
     def __exit__(self, *_: Any) -> None:
+        self._over.set()
+        self._listener.join()
         if self.live.live.is_started:
             self.live.stop()
+
+    def _tell_of_idle_steps(self) -> None:
+        while not self._over.wait(LISTEN_EVERY_S):
+            for key in list(self.tasks):
+                self._tell_if_idle(key)
+
+    def _tell_if_idle(self, key: str) -> None:
+        """Even in a quiet run, as the user is waiting for it."""
+        note = idle_file(self.run, key)
+        with suppress(OSError, ValueError):
+            story = json.loads(note.read_bytes())
+            note.unlink()
+            title, body = _story_lines(key if self.with_suite else key.partition("/")[2], story)
+            console = _console() if self.console.quiet else self.console
+            console.print(Text.assemble((title, COLOURS[SKIPPED]), body))
 
     def started(self, step: Step) -> None:
         self.tasks[step.key] = self.live.add_task(step.key if self.with_suite else step.name)
 
-    def ended(self, record: StepRecord) -> None:
+    def _stopped(self, record: StepRecord) -> None:
         if record.key in self.tasks:
             self.live.remove_task(self.tasks.pop(record.key))
+            self._tell_if_idle(record.key)
+
+    def retrying(self, record: StepRecord, failure: FailedAttempt) -> None:
+        self._stopped(record)
+        title = f"{record.key if self.with_suite else record.name} failed, and runs again: "
+        self.console.print(Text.assemble((title, COLOURS[SKIPPED]), failure.message))
+
+    def ended(self, record: StepRecord) -> None:
+        self._stopped(record)
+        status = FLAKY if record.flaky else record.status
         self.done += 1
         failed = [verdict.check for verdict in record.verdicts if verdict.status == FAILED]
         where = f" on {record.node}" if record.node else ""
@@ -64,7 +107,7 @@ class Progress:
         self.console.print(
             Text.assemble(
                 f"[{self.done:>{len(str(self.total))}}/{self.total}] ",
-                (f"{record.status:<8}", COLOURS[record.status]),
+                (f"{status:<8}", COLOURS[status]),
                 f"{record.key if self.with_suite else record.name:<34} ",
                 (record.verdicts[0].message if record.status == SKIPPED else note, "dim"),
             )
@@ -115,8 +158,7 @@ def _print_failures(console: Console, outcome: "Outcome") -> None:
             if (row["suite"], row["step"]) in told:  # a step's first story includes the later ones
                 continue
             told.add((row["suite"], row["step"]))
-            title = f"\n{row['step']} {story[0][1]}"
-            body = "".join(f"\n  {label:<9} {text}" for label, text in story[1:])
+            title, body = _story_lines(f"\n{row['step']}", story)
         console.print(Text.assemble((title, COLOURS[FAILED]), body))
     if len(failures) > MAX_SHOWN:
         console.print(f"\nand {len(failures) - MAX_SHOWN} more in the report")
@@ -136,6 +178,13 @@ def _print_failures(console: Console, outcome: "Outcome") -> None:
         console.print(f"If the change is intended: {_for_this_shell(outcome.accept)}")
 
 
+def _flakes(outcome: "Outcome") -> dict[str, list[str]]:
+    steps = defaultdict(list)
+    for step in outcome.flaky:
+        steps[step.attempts_told].append(step.name)
+    return steps
+
+
 def print_summary(outcome: "Outcome") -> None:
     console = _console()
     run = outcome.run
@@ -143,6 +192,7 @@ def print_summary(outcome: "Outcome") -> None:
     _print_groups(console, "warning", outcome.warnings())
     _print_groups(console, "not seen in", outcome.blind_spots())
     _print_groups(console, "skipped", outcome.skips())
+    _print_groups(console, FLAKY, _flakes(outcome))
     _print_failures(console, outcome)
     verdict = (f"\n{outcome.word.upper()}", f"bold {COLOURS[outcome.word]}")
     caveat = (f"; {outcome.caveat}" if outcome.caveat else "", COLOURS[SKIPPED])

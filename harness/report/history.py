@@ -1,6 +1,6 @@
 """Several runs in time: which checks went red when, and how the figures moved."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -79,6 +79,11 @@ def streaks(runs: Sequence[Run]) -> list[Streak]:
         before = runs[green] if green >= 0 else None
         found.append(Streak(key, row, since, before, PASSED not in row[last_red:]))
     return sorted(found, key=lambda streak: not streak.still_red)
+
+
+def flakes(runs: Sequence[Run]) -> dict[str, int]:
+    """In how many of the runs each step was flaky; the worst first."""
+    return dict(Counter(s.key for run in runs for s in run.steps if s.flaky).most_common())
 
 
 def trends(runs: Sequence[Run]) -> dict[str, list[tuple[float, float]]]:

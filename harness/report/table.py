@@ -12,9 +12,9 @@ import pandas as pd
 
 from harness.compare.statistics import wilson
 from harness.golden.origin import CHANGE_KINDS
-from harness.record.run import EXIT_CHECK, Run, is_gate
+from harness.record.run import EXIT_CHECK, Run, StepRecord, is_gate
 from harness.text import SIMILARITY_METRIC
-from harness.verdict import FAILED, PASSED, SKIPPED
+from harness.verdict import FAILED, FLAKY, PASSED, SKIPPED
 from tipc_common.errors import some
 from tipc_common.files.text import encode_csv, inert
 
@@ -132,8 +132,17 @@ class Outcome:
     def tally(self) -> str:
         return ", ".join(f"{self.count(status)} {status}" for status in (FAILED, PASSED, SKIPPED))
 
+    @property
+    def flaky(self) -> list[StepRecord]:
+        return [step for step in self.run.steps if step.flaky]
+
     @cached_property
     def caveat(self) -> str:
+        """What the headline adds to its verdict."""
+        flaky = f"{FLAKY}: {some([step.name for step in self.flaky], 3)}" if self.flaky else ""
+        return "; ".join(filter(None, (flaky, self._ungated())))
+
+    def _ungated(self) -> str:
         """For the headline of a green run, if a suite of it compared no number."""
         suites = dict.fromkeys(step.suite for step in self.run.steps)
         rows = ((step, verdict) for step in self.run.records for verdict in step.verdicts)

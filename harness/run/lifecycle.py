@@ -20,6 +20,7 @@ from harness.record.run import load_run
 from harness.record.written import written_files
 from harness.report.console import Progress
 from harness.run.driver_log import holding_output_folders, write_driver_logs
+from harness.run.flakes import failure_in, set_back, take_over_attempts
 from harness.run.resume import FileWatch
 from harness.verdict import FAILED, SKIPPED
 from tipc_common.errors import some
@@ -59,6 +60,12 @@ def _judge_each(
         judge.judge(step, record)
         watch.step_ended(step, record)
         record.redact(opened.redactor)
+        if (failure := failure_in(record, run)) and scheduler.retry(step, record):
+            set_back(record, run)
+            progress.retrying(record, failure)
+            run.save()
+            continue
+        take_over_attempts(record, run)
         run.steps.append(record)
         progress.ended(record)
         if fail_fast and record.status == FAILED:
@@ -108,7 +115,7 @@ def execute_run(
     done = {record.key for record in run.steps}
     began = time.monotonic()
     executor: Executor = pkgutil.resolve_name(EXECUTORS[run.request.executor])(opened, jobs)
-    progress = Progress(len(opened.steps), len(done), len(opened.suites) > 1, quiet)
+    progress = Progress(run.folder, len(opened.steps), len(done), len(opened.suites) > 1, quiet)
     with (
         sole_use(run.folder, f"{run.folder} is in use by a run that has not ended"),
         holding_output_folders(opened.steps),

@@ -11,6 +11,7 @@ from harness.record.inputs import Inputs
 from harness.record.open_run import OpenRun
 from harness.record.run import StepRecord
 from harness.record.secrets import digest
+from harness.run.flakes import set_back
 from harness.run.unnamed_inputs import UnnamedInputs, settle_notes
 from harness.verdict import PASSED
 
@@ -85,5 +86,7 @@ def drop_outdated(opened: OpenRun) -> list[str]:
             notes.append(f"{step.name} runs again, as {name} has changed")
         else:
             kept[step.key] = record
+    for key in records.keys() - kept.keys():
+        set_back(records[key], opened.run)
     opened.run.steps = list(kept.values())
     return notes

@@ -48,6 +48,10 @@ def _family(
     return found
 
 
+def living_family(leaders: Collection[int], marks: Collection[str]) -> set[psutil.Process]:
+    return set(filter(_alive, _family(leaders, marks, set())))
+
+
 def end_family(
     leaders: Collection[int], marks: Collection[str], strangers: Strangers | None = None
 ) -> None:

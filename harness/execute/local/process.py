@@ -15,7 +15,9 @@ from typing import NamedTuple
 
 from harness.execute.base import INTERRUPTED, Attempt, Exit
 from harness.execute.local import family
+from harness.execute.local.idleness import IdleWatch, Story
 from harness.execute.local.log import StepLog
+from harness.execute.local.stacks import reader_variables
 from harness.plan.model import Step
 from harness.record.file_notes import NOTES_VARIABLE, notes_file
 from harness.record.secrets import Redactor
@@ -137,7 +139,7 @@ def run_process(
             return f"timed out after {step.timeout_s:g} s"
         return INTERRUPTED if cancel.is_set() else ""
 
-    shared = {**env, guard.mark: "1"}
+    shared = {**env, guard.mark: "1", **reader_variables()}
     own = {mark: "1", FOLDER_VARIABLE: shared.pop(FOLDER_VARIABLE, "")}
     shared["PYTHONPATH"] = os.pathsep.join(filter(None, (NOTES_HOOK, env.get("PYTHONPATH"))))
     try:
@@ -151,9 +153,13 @@ def run_process(
         log.finish()
         return Exit(f"cannot start {argv[0]}: {error}")
     guard.tell(child.pid)
+    cards = env.get("CUDA_VISIBLE_DEVICES", "") if step.gpus else ""
+    watch = IdleWatch(attempt, lambda: family.living_family([child.pid], [mark]), cards, redactor)
     ended_for = ""
+    story: Story = []
     while not (ended := child.poll()):
-        if not ended_for and (ended_for := problem()):
+        if not ended_for and (ended_for := problem() or watch.problem()):
+            story = [] if ended_for == INTERRUPTED else watch.last_story()
             family.end_family([child.pid], [mark], strangers)
     seconds = time.monotonic() - began
     family.end_family([child.pid, *ended.sessions], [mark], strangers)
@@ -162,4 +168,6 @@ def run_process(
     code = os.waitstatus_to_exitcode(ended.status)
     peak_mb = ended.peak / RSS_UNITS_PER_MB
     cause = ended_for or log_problem or describe_exit(code)
-    return Exit(cause, code, seconds, peak_mb, ended_for == INTERRUPTED)
+    ending = Exit(cause, code, seconds, peak_mb, ended_for == INTERRUPTED, story=story)
+    ending.warning = "" if story else watch.warning
+    return ending

@@ -48,6 +48,7 @@ class Tickets:
         return [ticket for ticket in self.by_key.values() if not self.exit_file(ticket).exists()]
 
     def issue(self, step: Step, began_ns: int, goes_on: bool) -> Ticket:
+        self.withdraw([step.key])  # that of an earlier attempt
         token = f"{place_of(step, self.run)}-{uuid.uuid4().hex[:16]}"
         ticket = self.by_key[step.key] = Ticket(step.key, token, began_ns, goes_on)
         self.folder.mkdir(exist_ok=True)

@@ -9,7 +9,7 @@ from harness.record.environment import differences, flat
 from harness.record.hashing import RUN_FILE
 from harness.record.run import Run, load_run
 from harness.report.comparison.gains import Gain, gain_of, overall_gain
-from harness.report.history import statuses
+from harness.report.history import flakes, statuses
 from harness.verdict import FAILED
 from tipc_common import results
 from tipc_common.errors import InputError
@@ -92,6 +92,8 @@ class Comparison:
             yield from (
                 f"{suite}/{step} {check}: {a} -> {b}" for (suite, step, check), a, b in moved
             )
+            for letter, run in (("A", self.before.run), ("B", self.after.run)):
+                yield from (f"{key} is flaky in {letter}" for key in flakes([run]))
 
     def metrics(self) -> Iterator[str]:
         for step in self.shared:

@@ -9,16 +9,16 @@ from typing import Any
 import jinja2
 
 from harness.checks.arrays.curve import thinned
-from harness.judge.logs import log_tail
 from harness.plan.model import STAGES
 from harness.record.environment import NUMERIC_PACKAGES, differences, flat
+from harness.record.log_errors import log_tail
 from harness.record.run import Run, StepRecord
 from harness.report import history
 from harness.report.page import charts
 from harness.report.table import Outcome, records_of
 from harness.text.misreads import misreads
 from harness.verdict import FAILED, SKIPPED
-from tipc_common.render import percent, printable
+from tipc_common.render import duration, percent, printable
 
 # These bound the page's size; the CSV files hold everything.
 MAX_STEPS = 400
@@ -32,12 +32,6 @@ def _number(value: float | None) -> str:
     return "" if value is None else f"{value:.3g}"
 
 
-def _duration(seconds: float) -> str:
-    if seconds < 120:
-        return f"{seconds:.1f} s"
-    return f"{seconds / 60:.1f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
-
-
 PAGES = jinja2.Environment(
     loader=jinja2.PackageLoader("harness.report.page"),
     autoescape=True,
@@ -46,7 +40,7 @@ PAGES = jinja2.Environment(
 PAGES.filters |= {
     "number": _number,
     "percent": percent,
-    "duration": _duration,
+    "duration": duration,
     "shell": shlex.join,
 }
 
@@ -170,6 +164,7 @@ def render(outcome: Outcome, earlier: Sequence[Run]) -> bytes:
         },
         timed=[step for step in steps if step.seconds and step.status != SKIPPED],
         streaks=streaks[:50],
+        flakes=history.flakes(runs),
         trends=_trends(runs),
         facts={
             k: v for k, v in facts.items() if k not in packages or k.startswith(NUMERIC_PACKAGES)

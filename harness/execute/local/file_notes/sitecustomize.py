@@ -1,6 +1,6 @@
 """Notes which files a step's Python opens. Its folder is first on the step's PYTHONPATH.
 
-This runs in the step's own interpreter, so it imports nothing that is not loaded already.
+This runs in the step's own interpreter, so it imports as little as it can.
 A note is `KIND STAMP PATH` and a zero byte; `harness.record.file_notes` reads them.
 """
 
@@ -8,6 +8,8 @@ import os
 import sys
 
 NOTES_VARIABLE = "TIPC_FILE_NOTES"
+READER_VARIABLE = "TIPC_STACK_READER"
+PR_SET_PTRACER = 0x59616D61
 MAX_NOTES = 20_000  # for each process
 _EVENTS = frozenset(("open", "os.listdir", "os.scandir", "os.rename"))
 _NO_INPUTS = ("/proc/", "/sys/", "/dev/", os.path.dirname(os.__file__) + os.sep)
@@ -57,6 +59,19 @@ def _on_event(event: str, arguments: tuple) -> None:  # type: ignore[type-arg]
         return
 
 
+def _let_stack_be_read(reader: int) -> None:
+    """By the harness and the py-spy that it starts, should this process or a fork get stuck."""
+    try:
+        import ctypes
+
+        prctl = ctypes.CDLL(None).prctl
+        prctl.argtypes = [ctypes.c_int, *[ctypes.c_ulong] * 4]
+        prctl(PR_SET_PTRACER, reader, 0, 0, 0)
+        os.register_at_fork(after_in_child=lambda: prctl(PR_SET_PTRACER, reader, 0, 0, 0))
+    except (ImportError, OSError, AttributeError):  # the report then says that it has no stack
+        return
+
+
 def _run_the_hidden_one() -> None:
     finders = (finder for finder in sys.meta_path if hasattr(finder, "find_spec"))
     spec = next(filter(None, (finder.find_spec(__name__, None) for finder in finders)), None)
@@ -68,4 +83,6 @@ def _run_the_hidden_one() -> None:
 sys.path[:] = [entry for entry in sys.path if entry != os.path.dirname(__file__)]
 if hasattr(sys, "addaudithook"):  # from Python 3.8
     sys.addaudithook(_on_event)
+if READER_VARIABLE in os.environ:
+    _let_stack_be_read(int(os.environ[READER_VARIABLE]))
 _run_the_hidden_one()
