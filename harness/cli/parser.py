@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from harness.execute import EXECUTORS
-from harness.plan.model import MODES
+from harness.plan.model import ALL_MODES
 from tipc_common.cli import Commands, new_parser, positive, share, whole
 
 SUITE_HELP = "a YAML suite, a classic TIPC config or a folder of them, or a name such as lite"
@@ -13,7 +13,10 @@ SUITE_HELP = "a YAML suite, a classic TIPC config or a folder of them, or a name
 # fmt: off
 def _add_request(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--mode", choices=MODES, metavar="MODE", help=f"{', '.join(MODES)} (default: the first)")
+    add("--mode", choices=ALL_MODES, metavar="MODE",
+        help=f"{', '.join(ALL_MODES)}. It may also follow the suite, as in TIPC "
+             "(default: the suite's only one, or else the first)")
+    add("--case", help="of benchmark_train, such as dynamic_bs8_fp32_DP_N1C1")
     add("--device", choices=("auto", "cpu", "gpu"),
         help="auto, the default, skips GPU steps when there is no GPU; gpu fails them")
     add("--data", metavar="DIR", help="labelled sets to score: LMDBs or folders with labels.txt")

@@ -63,11 +63,12 @@ def _is_old(path: Path, attempt: Attempt) -> bool:
 
 def _old_products(attempt: Attempt) -> str:
     step = attempt.step
-    if not (step.driver and step.workspace and step.workspace.is_dir()):
+    if not (step.driver and step.workspace and step.workspace.exists()):
         return ""
     found = [p for glob in step.driver.products for p in step.workspace.glob(glob) if p.is_file()]
+    found += [step.workspace] if step.driver.rewrites_workspace and step.workspace.is_file() else []
     if found and all(_is_old(path, attempt) for path in found):
-        return f"it wrote nothing: what is in {step.workspace} is older than this attempt"
+        return f"it wrote nothing: what is at {step.workspace} is older than this attempt"
     return ""
 
 

@@ -15,7 +15,7 @@ from harness.golden import provenance, tolerances
 from harness.golden.origin import Origins
 from harness.golden.provenance import Provenance
 from harness.plan.model import Step, Suite, all_steps
-from harness.record.run import RESULTS_CHECK, Run, StepRecord, is_gate
+from harness.record.run import CONFIG_CHECK, RESULTS_CHECK, Run, StepRecord, is_gate
 from harness.verdict import FAILED, SKIPPED, Uncheckable, Verdict
 from tipc_common.bundled import INSTALLED_ROOT
 from tipc_common.errors import InputError, RunError
@@ -156,6 +156,7 @@ def failed_gates(run: Run) -> list[str]:
             failed.append(f"{step.name} is flaky: {step.attempts_told}")
         for verdict in step.verdicts:
             mended = bool(verdict.golden) or verdict.lacks_tolerance
+            mended |= verdict.check == CONFIG_CHECK  # it spoils no other config's goldens
             lost = not step.finished and step.status == FAILED and any(map(is_gate, step.verdicts))
             if (
                 verdict.status == FAILED

@@ -8,9 +8,9 @@ from harness.checks.metrics.metric import bounded
 from harness.checks.metrics.speed import Speed
 from harness.checks.samples.baseline import AgainstBaseline
 from harness.plan import matches
-from harness.plan.model import BEST, Request, Suite
+from harness.plan.model import BEST, Refusal, Request, Suite
 from harness.record.open_run import OpenRun
-from harness.record.run import Run, StepRecord, is_gate
+from harness.record.run import CONFIG_CHECK, Run, StepRecord, is_gate
 from harness.verdict import FAILED, SKIPPED, Verdict
 from tipc_common.errors import some
 
@@ -25,6 +25,11 @@ def _failure(suite: str, check: str, reason: str) -> StepRecord:
 
 def unfinished(run: Run, reason: str) -> StepRecord:
     return _failure(run.title, "finished", reason)
+
+
+def _refused(suite: Suite, refusal: Refusal) -> StepRecord:
+    status = FAILED if refusal.is_malformed else SKIPPED
+    return _record(suite.name, suite.file.name, Verdict(status, refusal.reason, check=CONFIG_CHECK))
 
 
 def _mean(suite: Suite, steps: Sequence[StepRecord], margin: float) -> Verdict:
@@ -107,6 +112,9 @@ def overall(opened: OpenRun, scored_before: Collection[str], stopped: bool) -> l
     records = []
     failures = []
     for suite in opened.suites:
+        if suite.refusal:
+            records += [] if run.request.only else [_refused(suite, suite.refusal)]
+            continue
         gates = list(_suite_gates(suite, by_suite[suite.name], bool(run.request.only)))
         records += gates
         if not stopped and (failure := _unearned(suite, by_suite[suite.name] + gates, run.request)):

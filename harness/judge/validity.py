@@ -9,6 +9,7 @@ from pathlib import Path
 from harness.checks.base import failure_of
 from harness.checks.context import Outputs
 from harness.judge.logs import log_metrics
+from harness.judge.throughput import throughput
 from harness.plan.model import Step
 from harness.record.run import RESULTS_CHECK, StepRecord
 from harness.record.secrets import Redactor
@@ -115,3 +116,5 @@ def inspect_results(
             problems.append(failure_of(error).message)
     if problems:
         yield Verdict(FAILED, "; ".join(problems), check=RESULTS_CHECK)
+    if step.is_timed:
+        yield throughput(step, record, log)

@@ -1,16 +1,20 @@
 """Both config formats, read into one plan. Nothing here looks at the machine or runs anything."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
+from contextlib import suppress
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from harness.plan import goldens
-from harness.plan.classic.config import read_classic
-from harness.plan.classic.planner import ClassicPlanner
+from harness.plan.classic import read_classic
+from harness.plan.classic.kinds import Unsupported
+from harness.plan.finding import SuiteNames, find_suites, is_yaml, named_suite
 from harness.plan.model import (
     MAX_STEPS,
+    MODES,
     OWN_INTERPRETER,
+    Refusal,
     Request,
     Step,
     Suite,
@@ -19,49 +23,60 @@ from harness.plan.model import (
     with_needs,
 )
 from harness.plan.suite.planner import SuitePlanner
-from tipc_common.bundled import ROOT
-from tipc_common.errors import InputError, nearest
+from harness.plan.suite.schema import SuiteFile
+from tipc_common.errors import InputError, nearest, some
 from tipc_common.files.yamlfile import read_yaml
 
-BUNDLED = ROOT / "test_configs"
-CLASSIC_PATTERN = "*train_infer_python.txt"
+
+def _load_classic(path: Path, request: Request, names: SuiteNames) -> Suite:
+    config = read_classic(path, request, request.values, Path(request.cwd))
+    steps = config.steps()
+    name = names.take(config.model, path)
+    steps = [replace(step, suite=name) for step in steps]
+    mode = MODES[0] if config.only_mode else request.mode
+    folder = goldens.golden_folder(path, safe_name(path.stem), mode)
+    if request.recording or request.against or folder.is_dir():
+        watched = [goldens.watched(step, folder) if step.is_watchable else step for step in steps]
+        steps = list(goldens.with_agreement(watched))
+    tolerances = folder / goldens.TOLERANCES
+    return Suite(name, path, tuple(steps), tolerances=tolerances, settable=config.file.keys)
 
 
-def find_suites(given: str, request: Request) -> list[Path]:
-    """A file, a bundled suite, or the classic configs below a folder."""
-    path = request.path(given)
-    if path.is_file():
-        return [path]
-    bundled = {file.stem: file for file in BUNDLED.glob("*.yaml")}
-    if given in bundled:
-        return [bundled[given]]
-    if not path.is_dir():
-        hint = nearest(given, bundled)
-        raise InputError(f"{given} is neither a file nor a bundled suite. {hint}")
-    if not (found := sorted(path.rglob(CLASSIC_PATTERN))):
-        raise InputError(f"there is no classic config ({CLASSIC_PATTERN}) below {given}")
-    return found
-
-
-def _load(path: Path, request: Request, run: Path, taken: Counter[str]) -> Suite:
-    def unique(name: str) -> str:
-        taken[name := safe_name(name)] += 1
-        return name if taken[name] == 1 else f"{name}-{taken[name]}"
-
-    if path.suffix.lower() not in (".yaml", ".yml"):
-        config = read_classic(request.source_of(path), request.values)
-        name = unique(config.model_name.value)
-        steps = ClassicPlanner(config, request, name, Path(request.cwd)).steps()
-        folder = goldens.golden_folder(path, safe_name(path.stem), request.mode)
-        if request.recording or request.against or folder.is_dir():
-            steps = list(goldens.with_agreement([goldens.watched(s, folder) for s in steps]))
-        tolerances = folder / goldens.TOLERANCES
-        return Suite(name, path, tuple(steps), tolerances=tolerances, settable=config.keys)
+def _load(path: Path, request: Request, run: Path, names: SuiteNames) -> Suite:
+    if not is_yaml(path):
+        return _load_classic(path, request, names)
     document = replace(read_yaml(request.source_of(path)), source=str(path))
     if "Architecture" in document.data:
         raise InputError(f"{path} is a model config, not a suite")
-    name = unique(str(document.data.get("name") or path.stem))
+    name = names.take(str(document.data.get("name") or path.stem), path)
     return SuitePlanner(document, name, request, run).suite()
+
+
+def _load_from_folder(path: Path, request: Request, names: SuiteNames) -> Suite:
+    """One config that cannot run does not keep the others from running."""
+    try:
+        suite = _load_classic(path, request, names)
+    except Unsupported as error:
+        refusal = Refusal(is_malformed=False, reason=error.reason)
+    except InputError as error:
+        refusal = Refusal(is_malformed=True, reason=str(error))
+    else:
+        idle = Refusal(is_malformed=False, reason="its driver runs nothing in this mode")
+        return suite if suite.steps else replace(suite, refusal=idle)
+    return Suite(safe_name(path.parent.name), path, (), refusal=refusal)
+
+
+def usual_mode(request: Request) -> str:
+    """For a call that names none: the only mode of its suites, if they have just one."""
+    modes = set()
+    with suppress(InputError):  # planning tells what is wrong
+        for path in (named_suite(given, request) for given in request.suites):
+            if is_yaml(path):
+                modes.add(read_yaml(path).validate(SuiteFile).modes)
+            else:
+                modes.add((read_classic(path, request, {}, Path(request.cwd)).mode,))
+    only = {listed[0] for listed in modes if len(listed) == 1}
+    return only.pop() if len(only) == 1 else MODES[0]
 
 
 def matches(step: Step, pattern: str) -> bool:
@@ -93,9 +108,9 @@ def _adjusted(suites: list[Suite], request: Request) -> list[Suite]:
             step = replace(step, python=request.python)
         if request.threads:
             step = replace(step, threads=request.threads)
-        if step.driver and step.workspace:
-            earlier = users[step.workspace]
-            if step.driver.rewrites_workspace:
+        for workspace in step.workspaces:
+            earlier = users[workspace]
+            if step.driver and step.driver.rewrites_workspace:
                 step = replace(step, after=tuple(earlier))
                 earlier.clear()
             earlier.append(step.key)
@@ -118,9 +133,14 @@ def _adjusted(suites: list[Suite], request: Request) -> list[Suite]:
 
 def make_plan(request: Request, run: Path) -> list[Suite]:
     """`run` is the folder that will hold the steps' results."""
-    taken: Counter[str] = Counter()
-    paths = dict.fromkeys(path for given in request.suites for path in find_suites(given, request))
-    suites = [_load(path, request, run, taken) for path in paths]
+    names = SuiteNames()
+    suites = [
+        _load(path, request, run, names) if is_named else _load_from_folder(path, request, names)
+        for path, is_named in find_suites(request).items()
+    ]
+    if all(suite.refusal for suite in suites):
+        reasons = dict.fromkeys(suite.refusal.reason for suite in suites if suite.refusal)
+        raise InputError(f"no config there can run: {some(list(reasons), 3, '; ')}")
     if len(all_steps(suites)) > MAX_STEPS:
         raise InputError(f"these suites expand past the limit of {MAX_STEPS:,} steps")
     settable = {name for suite in suites for name in suite.settable}

@@ -69,7 +69,7 @@ def _references(step: Step, earlier: Sequence[Step]) -> Iterator[Step]:
         if other.stage == "infer"
         and (other.device, other.precision) == (step.device, step.precision)
     ]
-    same_batch = [other for other in alike if other.labels["batch"] == step.labels["batch"]]
+    same_batch = [other for other in alike if other.labels.get("batch") == step.labels.get("batch")]
     yield from (same_batch or alike)[:1]
 
 
@@ -79,9 +79,9 @@ def with_agreement(steps: Sequence[Step]) -> Iterator[Step]:
     for step in steps:
         earlier = by_model[step.labels["model"]]
         if step.watch and step.stage == "infer":
-            names = [other.name for other in _references(step, earlier)]
-            checks = (*step.checks, *(Agrees(step=name) for name in names))
-            step = replace(step, checks=checks, needs=tuple(dict.fromkeys((*step.needs, *names))))
+            is_held = any(isinstance(check, Agrees) for check in step.checks)
+            for other in () if is_held else _references(step, earlier):
+                step = step.held_to(Agrees(step=other.name))
         if step.watch:
             earlier.append(step)
         yield step

@@ -8,21 +8,20 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from harness.checks.base import Check
+from harness.checks.base import Check, Comparison
 from harness.isolation.layer import Layer
 
-MODES = (
-    "lite_train_lite_infer",
-    "lite_train_whole_infer",
-    "whole_train_whole_infer",
-    "whole_infer",
-)
+WHOLE_INFER = "whole_infer"
+MODES = ("lite_train_lite_infer", "lite_train_whole_infer", "whole_train_whole_infer", WHOLE_INFER)
+BENCHMARK = "benchmark_train"  # only for classic configs, and for suites that list it
+ALL_MODES = (*MODES, BENCHMARK)
+THROUGHPUT = "ips"  # the metric of a timed training, in samples a second
 STAGES = ("train", "eval", "export", "infer")
 LAUNCHER = ("-m", "paddle.distributed.launch")
 BEST = "best"  # for --baseline
 MAX_STEPS = 100_000
 VALUE_OPTIONS = (
-    *("mode", "device", "data", "python", "threads", "baseline", "against"),
+    *("mode", "case", "device", "data", "python", "threads", "baseline", "against"),
     *("executor", "partition", "account"),
 )
 OWN_INTERPRETER = re.compile(r"python(3(\.\d+)?)?")
@@ -48,6 +47,7 @@ class Request:
     suites: tuple[str, ...]
     cwd: str
     mode: str = MODES[0]
+    case: str | None = None  # of benchmark_train
     device: str = "auto"
     data: str | None = None
     only: tuple[str, ...] = ()
@@ -99,11 +99,13 @@ class DriverEntry:
     """How TIPC's shell driver would have recorded a step."""
 
     model: str
-    folder: str  # holds results_python.log
+    folder: str
+    status_file: str  # in that folder; empty for a step that the driver does not have
     log: str
     workspace: str  # the folder of weights and exports that the step uses
     rewrites_workspace: bool = False
     products: tuple[str, ...] = ()  # patterns in the workspace, of which it must write one anew
+    other_workspaces: tuple[str, ...] = ()  # that it reads too
 
 
 @dataclass(frozen=True)
@@ -131,6 +133,8 @@ class Step:
     preload: tuple[str, ...] = ()  # modules that it may find imported, as a fork
     hosts: str = ""
     watch: bool = False  # it runs with the probe loaded
+    is_watchable: bool = True  # False if a classic config's goldens leave it unwatched
+    is_timed: bool = False  # its log tells its throughput
     allow: tuple[str, ...] = ()  # the rules that are waived
     checks: tuple[Check, ...] = ()
     expected_warnings: tuple[str, ...] = ()  # parts of their texts
@@ -169,6 +173,11 @@ class Step:
             driver=None,
         )
 
+    def held_to(self, check: Comparison) -> "Step":
+        """With a check against what the probe saw in another step."""
+        needs = tuple(dict.fromkeys((*self.needs, check.step or "")))
+        return replace(self, checks=(*self.checks, check), needs=needs, watch=True)
+
     @property
     def key(self) -> str:
         return f"{self.suite}/{self.name}"
@@ -194,7 +203,12 @@ class Step:
     @property
     def workspace(self) -> Path | None:
         """Where a classic config keeps this step's model, outside the run's folder."""
-        return Path(os.path.normpath(self.cwd / self.driver.workspace)) if self.driver else None
+        return next(iter(self.workspaces), None)
+
+    @property
+    def workspaces(self) -> list[Path]:
+        names = (self.driver.workspace, *self.driver.other_workspaces) if self.driver else ()
+        return [Path(os.path.normpath(self.cwd / name)) for name in names if name]
 
     @property
     def goldens(self) -> list[Path]:
@@ -219,6 +233,13 @@ class IdleGate(NamedTuple):
     reason: str
 
 
+class Refusal(NamedTuple):
+    """Why a config that was found in a folder has no steps."""
+
+    is_malformed: bool  # or else of a kind that cannot run here
+    reason: str
+
+
 @dataclass(frozen=True)
 class Suite:
     name: str
@@ -232,6 +253,7 @@ class Suite:
     mean_margin: float | None = None
     settable: frozenset[str] = frozenset()
     takes_data: bool = False
+    refusal: Refusal | None = None
 
 
 def safe_name(text: str) -> str:

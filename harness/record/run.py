@@ -11,7 +11,7 @@ from harness.record.environment import shown_value
 from harness.record.hashing import RUN_FILE
 from harness.record.secrets import Redactor, placeholder, withheld_values
 from harness.verdict import FAILED, PASSED, SKIPPED, Verdict
-from tipc_common.errors import InputError
+from tipc_common.errors import InputError, some
 from tipc_common.files import atomic
 from tipc_common.files.versioned import read_versioned
 
@@ -20,12 +20,16 @@ MAX_INDENTED_STEPS = 200  # indenting makes Python's encoder several times slowe
 EXIT_CHECK = "exit"
 RESULTS_CHECK = "results"
 RULES_CHECK = "rules"
+CONFIG_CHECK = "config"  # of a file that was found in a folder
+THROUGHPUT_CHECK = "throughput"
+PROGRAM_CHECK = "program"  # the start of the name of a row for each program of a shell script
 RUN_CHECKS = ("finished", "ran", "gates", "baseline")  # on a suite or the run as a whole
 
 
 def is_gate(verdict: Verdict) -> bool:
     """Whether it is the row of a check on numbers."""
-    return verdict.check not in (EXIT_CHECK, RESULTS_CHECK, RULES_CHECK, *RUN_CHECKS)
+    others = EXIT_CHECK, RESULTS_CHECK, RULES_CHECK, CONFIG_CHECK, THROUGHPUT_CHECK, *RUN_CHECKS
+    return verdict.check not in others and not verdict.check.startswith(f"{PROGRAM_CHECK} ")
 
 
 @dataclass
@@ -176,7 +180,7 @@ class Run:
 
     @property
     def title(self) -> str:
-        return " + ".join(dict.fromkeys(step.suite for step in self.steps)) or "nothing"
+        return some(list(dict.fromkeys(step.suite for step in self.steps)), 3, " + ") or "nothing"
 
     @property
     def baseline(self) -> Path | None:

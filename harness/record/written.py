@@ -38,6 +38,8 @@ def note_written_in_place(step: Step, run: Path, began_ns: int) -> None:
     """No sandbox saw this step's writes, so they are told by their times."""
     if step.workspace:
         found = trees.walk(step.workspace.resolve()) if step.stage in ("train", "export") else ()
+    elif step.driver:
+        return
     else:
         found = trees.work_files(project_of(step.cwd), MAX_SCANNED_ENTRIES, run)
     changed = [

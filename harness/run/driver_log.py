@@ -29,19 +29,19 @@ def holding_output_folders(steps: Sequence[Step]) -> Iterator[None]:
 
 
 def write_driver_logs(steps: Sequence[Step], opened: OpenRun) -> None:
-    """A line of results_python.log for each step that ran, and its log under the driver's name."""
+    """For each step that ran: a line of the status file, and its log under the driver's name."""
     run = opened.run
     records = {record.key: record for record in run.steps}
     for step in steps:
         entry = step.driver
         record = records[step.key]
-        if entry is None or record.status == SKIPPED:
+        if entry is None or not entry.status_file or record.status == SKIPPED:
             continue
         command = shlex.join(step.argv) + ("" if step.stage == "train" else f" > {entry.log} 2>&1 ")
         outcome = "successfully" if record.status == PASSED else "failed"
         line = f"Run {outcome} with command - {entry.model} - {command} - {entry.log}"
         Path(step.cwd, entry.folder).mkdir(parents=True, exist_ok=True)
-        with Path(step.cwd, entry.folder, "results_python.log").open("a", encoding="utf-8") as file:
+        with Path(step.cwd, entry.folder, entry.status_file).open("a", encoding="utf-8") as file:
             file.write(f"\x1b[33m {opened.redactor.text(line)} \x1b[0m\n")
         if run.log(record).exists():
             link = step.cwd / entry.log

@@ -102,7 +102,7 @@ def new_run(
     interpreter = environment.inspect_interpreter(request.python)
     if request.baseline and request.baseline != BEST:
         hold_until_exit(load_run(Path(request.baseline)).folder)
-    folder = new_folder(out, "+".join(suite.name for suite in suites))
+    folder = new_folder(out, "+".join(suite.name for suite in suites if suite.steps) or "nothing")
     if request.against and not request.is_reference:
         request = replace(request, reference_folder=str(folder / "reference"))
     prepare(request)

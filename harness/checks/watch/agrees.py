@@ -15,6 +15,7 @@ class Agrees(Comparison):
     golden: None = None
     step: str
     rtol: Limit | None = None
+    quantised: bool = False
 
     @property
     def title(self) -> str:

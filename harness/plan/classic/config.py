@@ -1,12 +1,10 @@
-"""A classic config by the meaning of its lines. Only this file knows their positions."""
+"""A config that trains, by the meaning of its lines."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from itertools import pairwise
-from pathlib import Path
+from dataclasses import dataclass
 from typing import NamedTuple
 
-from harness.plan.classic.lines import ClassicFile, Line, read_classic_lines
+from harness.plan.classic.lines import ClassicFile, Line
+from harness.plan.classic.matrix import InferenceLines
 
 
 class TrainerLines(NamedTuple):
@@ -16,11 +14,7 @@ class TrainerLines(NamedTuple):
 
 
 @dataclass(frozen=True)
-class ClassicConfig:
-    path: Path
-    keys: frozenset[str]  # those that --set can name
-    model_name: Line
-    python: Line
+class TrainingConfig:
     gpu_list: Line
     train_use_gpu: Line
     autocast: Line
@@ -44,40 +38,12 @@ class ClassicConfig:
     infer_models: Line
     infer_exports: Line
     infer_quantised: Line
-    infer_script: Line
-    infer_use_gpu: Line
-    mkldnn: Line
-    cpu_threads: Line
-    infer_batch: Line
-    tensorrt: Line
-    precision: Line
-    model_dir: Line
-    images: Line
-    benchmark: Line
-    infer_option: Line
+    inference: InferenceLines
 
 
-def _names(line: Line) -> set[str]:
-    """A flag's dashes may be left out."""
-    return set() if line.is_filler or line.key == "null" else {line.key, line.key.lstrip("-")}
-
-
-def _overridden(file: ClassicFile, values: Mapping[str, str]) -> ClassicFile:
-    lines = list(file.lines)
-    for key, value in values.items():
-        lines = [line.with_value(value) if key in _names(line) else line for line in lines]
-    return replace(file, lines=tuple(lines))
-
-
-def read_classic(path: Path, values: Mapping[str, str] = {}) -> ClassicConfig:
-    """`values` replace those of the lines with their keys."""
-    file = _overridden(read_classic_lines(path), values)
-    after_banner = {above.text.strip("="): line for above, line in pairwise(file.lines)}
-    return ClassicConfig(
-        path=path,
-        keys=frozenset(name for line in file.lines for name in _names(line)),
-        model_name=file[2],
-        python=file[3],
+def training_config(file: ClassicFile) -> TrainingConfig:
+    to_static = file.section("to_static_train_benchmark_params")
+    return TrainingConfig(
         gpu_list=file[4],
         train_use_gpu=file[5],
         autocast=file[6],
@@ -97,7 +63,7 @@ def read_classic(path: Path, values: Mapping[str, str] = {}) -> ClassicConfig:
             TrainerLines(file[21], file[35]),
         ),
         spare_trainer=file[20],
-        to_static=after_banner.get("to_static_train_benchmark_params"),
+        to_static=file[to_static] if to_static else None,
         eval_script=file[24],
         eval_option=file[25],
         export_dir=file[28],
@@ -106,15 +72,5 @@ def read_classic(path: Path, values: Mapping[str, str] = {}) -> ClassicConfig:
         infer_models=file[37],
         infer_exports=file[38],
         infer_quantised=file[39],
-        infer_script=file[40],
-        infer_use_gpu=file[41],
-        mkldnn=file[42],
-        cpu_threads=file[43],
-        infer_batch=file[44],
-        tensorrt=file[45],
-        precision=file[46],
-        model_dir=file[47],
-        images=file[48],
-        benchmark=file[50],
-        infer_option=file[51],
+        inference=InferenceLines.at(file, 40, file.blank(), file[50], file[51]),
     )

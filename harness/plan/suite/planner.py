@@ -11,9 +11,17 @@ from typing import Any, TypeVar
 
 from harness.checks import Check
 from harness.plan import goldens
-from harness.plan.classic.config import read_classic
-from harness.plan.classic.planner import ClassicPlanner
-from harness.plan.model import LAUNCHER, MAX_STEPS, Request, Step, Suite, results_folder
+from harness.plan.classic import read_classic
+from harness.plan.model import (
+    BENCHMARK,
+    LAUNCHER,
+    MAX_STEPS,
+    WHOLE_INFER,
+    Request,
+    Step,
+    Suite,
+    results_folder,
+)
 from harness.plan.suite.families import Families, Labels, instance_name
 from harness.plan.suite.gates import idle_gates, set_gates
 from harness.plan.suite.schema import StageSection, StepSection, StepShape, SuiteFile, WatchSection
@@ -25,6 +33,7 @@ from tipc_common.errors import InputError, nearest
 from tipc_common.files.yamlfile import Document, Keys
 
 Stage = TypeVar("Stage", bound=StageSection)
+STAGES_LEFT_OUT = {WHOLE_INFER: {"train", "eval"}, BENCHMARK: {"eval", "export", "infer"}}
 
 
 class SuitePlanner:
@@ -35,7 +44,8 @@ class SuitePlanner:
         self.run = run
         self.path = Path(document.source)
         self.file = document.validate(SuiteFile)
-        if request.mode not in self.file.modes:
+        takes_any = self.file.classic and "modes" not in self.file.model_fields_set
+        if request.mode not in self.file.modes and not takes_any:
             raise InputError(
                 f"{self.path} has no {request.mode}; add --mode {' or '.join(self.file.modes)}"
             )
@@ -127,10 +137,10 @@ class SuitePlanner:
         path = _joined(self.cwd, self._at(["classic"], fill, named, self._variable))
         own = {*self.file.vars, *self.file.inputs}
         values = {key: value for key, value in self.request.values.items() if key not in own}
-        config = read_classic(self.request.source_of(path), values)
-        self.classic_keys = config.keys
-        steps = ClassicPlanner(config, self.request, self.name, self.cwd).steps()
-        skipped = {"train", "eval"} if self.request.mode == "whole_infer" else set()
+        config = read_classic(path, self.request, values, self.cwd)
+        self.classic_keys = config.file.keys
+        steps = [replace(step, suite=self.name) for step in config.steps()]
+        skipped = set() if config.only_mode else STAGES_LEFT_OUT.get(config.mode, set())
         for stage in set(self.file.stages) - skipped - {step.stage for step in steps}:
             where = self.document.where(["stages", stage])
             raise InputError(f"{where}: {path} has no {stage} step, so these checks would not run")
@@ -227,6 +237,8 @@ class SuitePlanner:
         listed = [entry.check for entry in section.checks] + gates
         resolved = (self._resolved(step.labels, needs, check) for check in listed)
         checks = tuple(goldens.with_default_golden(c, self.goldens, step.name) for c in resolved)
+        titles = {check.title for check in checks}  # these replace a classic step's own
+        checks = (*(check for check in step.checks if check.title not in titles), *checks)
         # What a step's command takes from another was made from that one's inputs too.
         inherited = (path for name in needs for path in self.families.by_name[name].reads)
         reads = (*(_joined(self.cwd, path) for path in section.reads), *inherited)
@@ -234,7 +246,7 @@ class SuitePlanner:
         step = replace(
             step,
             needs=tuple(dict.fromkeys(needs)),
-            env=section.env | _shortening(section.watch),
+            env={**step.env, **section.env, **_shortening(section.watch)},
             expected_warnings=section.expected_warnings,
             threads=None if section.threads == "all" else section.threads or step.threads,
             timeout_s=section.timeout or step.timeout_s,
@@ -250,7 +262,7 @@ class SuitePlanner:
             reads=tuple(dict.fromkeys(reads)),
             dataset=", ".join(filter(None, (step.dataset, section.dataset))),
             engine=section.engine,
-            watch=any(check.needs_probe for check in checks),
+            watch=step.watch or any(check.needs_probe for check in checks),
         )
         if section.watch:
             return goldens.watched(step, self.goldens, section.watch.ignore)

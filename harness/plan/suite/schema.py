@@ -16,7 +16,7 @@ from pydantic import (
 
 from harness.checks import CHECKS, Check
 from harness.checks.watch.rules import RuleNames
-from harness.plan.model import MODES
+from harness.plan.model import ALL_MODES, MODES
 from harness.text.sets import SetsSection
 from tipc_common.errors import nearest
 from tipc_common.files.yamlfile import Section, Words
@@ -47,8 +47,8 @@ def _megabytes(text: Any) -> int:
 
 
 def _mode(name: str) -> str:
-    if name not in MODES:
-        raise ValueError(f"no such mode. {nearest(name, MODES)}")
+    if name not in ALL_MODES:
+        raise ValueError(f"no such mode. {nearest(name, ALL_MODES)}")
     return name
 
 
@@ -69,7 +69,9 @@ def _name(text: str) -> str:
 
 def _by_mode(value: Any) -> Any:
     return (
-        value if isinstance(value, dict) else dict.fromkeys(MODES, "" if value is None else value)
+        value
+        if isinstance(value, dict)
+        else dict.fromkeys(ALL_MODES, "" if value is None else value)
     )
 
 
@@ -165,7 +167,7 @@ class StepShape(Section):
 
     ignored_keys = frozenset(StepSection.model_fields)
     run: str | list[str]
-    modes: tuple[Mode, ...] = MODES
+    modes: tuple[Mode, ...] = ALL_MODES
     matrix: dict[Name, Annotated[list[str], Field(min_length=1)]] = Field(default_factory=dict)
     exclude: list[dict[str, str]] = Field(default_factory=list)
     each_set: bool = False
@@ -180,7 +182,7 @@ class StepShape(Section):
 
 class InputSection(Section):
     help: str
-    modes: tuple[Mode, ...] = MODES
+    modes: tuple[Mode, ...] = ALL_MODES
 
 
 class SuiteFile(Section):
