@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import sys
 from argparse import Namespace
 from dataclasses import replace
 from importlib import import_module
@@ -10,14 +11,16 @@ from threading import Thread
 
 from harness.cli.request import request_of
 from harness.plan import make_plan
-from harness.plan.model import Request, all_steps
+from harness.plan.model import Request, Step, all_steps
 from harness.record.open_run import OpenRun
 from harness.report.console import print_summary
 from harness.report.history import earlier_runs
 from harness.run.lifecycle import execute_run
+from harness.run.missing import Missing, refusal_lines
 from harness.run.opening import REPORTS, new_run, reopen_run
 from harness.run.resume import drop_outdated
 from tipc_common.errors import InputError
+from tipc_common.render import printable
 
 
 def _resumed(folder: Path, request: Request, out: Path | None) -> OpenRun:
@@ -65,15 +68,25 @@ def run(arguments: Namespace) -> int:
     return 0 if outcome.passed else 1
 
 
-def plan(arguments: Namespace) -> None:
-    suites = make_plan(replace(request_of(arguments), placeholders=True), Path("RUN"))
-    steps = all_steps(suites)
-    if arguments.json:
-        print(json.dumps([step.to_json(with_suite=len(suites) > 1) for step in steps], indent=1))
-        return
+def _print_steps(steps: list[Step]) -> None:
     for step in steps:
         needs = f", after {', '.join(step.needs)}" if step.needs else ""
         print(f"{step.key} ({step.stage}, {step.device}{needs})\n  {shlex.join(step.argv)}")
         if step.checks:
             print(f"  checks: {', '.join(check.title for check in step.checks)}")
     print(f"{len(steps)} steps")
+
+
+def plan(arguments: Namespace) -> int:
+    request = replace(request_of(arguments), placeholders=True)
+    suites = make_plan(request, Path("RUN"))
+    steps = all_steps(suites)
+    notes = list(refusal_lines(suites))
+    if arguments.json:
+        print(json.dumps([step.to_json(with_suite=len(suites) > 1) for step in steps], indent=1))
+    else:
+        _print_steps(steps)
+        notes += Missing(steps, request, Path("RUN")).lines()
+    for note in notes:
+        print(printable(note), file=sys.stderr)
+    return int(any(suite.refusal and suite.refusal.is_malformed for suite in suites))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from harness.execute.base import Attempt, Exit
 from harness.execute.isolated import inherited_layers
+from harness.execute.programs import hidden_failure, program_verdicts
 from harness.isolation import trees
 from harness.isolation.layer import Layer
 from harness.isolation.wrapper import collect_abandoned
@@ -78,7 +79,8 @@ def end_attempt(attempt: Attempt, ending: Exit) -> StepRecord:
     collect_abandoned(attempt.layer)
     if not step.isolated and (step.watch or step.driver):
         note_written_in_place(step, attempt.run, attempt.began_ns)
-    problem = ending.problem or _old_products(attempt)
+    programs = program_verdicts(attempt)
+    problem = ending.problem or hidden_failure(programs) or _old_products(attempt)
     record = StepRecord.of(attempt.step, FAILED if problem else PASSED, problem)
     record.verdicts[0].observed = ending.code
     record.verdicts[0].limit = 0
@@ -88,6 +90,7 @@ def end_attempt(attempt: Attempt, ending: Exit) -> StepRecord:
         record.verdicts[0].go_on(label, text)
     record.interrupted = ending.cancelled
     record.warnings += filter(None, [ending.warning])
+    record.verdicts += programs
     record.argv = ending.argv
     record.cwd = str(attempt.step.cwd)
     record.threads = ending.threads

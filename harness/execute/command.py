@@ -8,6 +8,7 @@ import socket
 import sys
 import uuid
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -76,6 +77,17 @@ def _step_path(attempt: Attempt) -> str:
     return os.pathsep.join(map(str, [*first, own, callers] if is_own else [*first, callers, own]))
 
 
+def _is_python(step: Step, path: str) -> bool:
+    """Whether the step's program is an interpreter, or a script that starts one for itself."""
+    program = step.argv[0]
+    if Path(program).name.startswith("python") or program == step.python:
+        return True
+    found = step.cwd / program if os.sep in program else shutil.which(program, path=path)
+    with suppress(OSError, ValueError), Path(found or "").open("rb") as file:
+        return bool(re.match(rb"#!.*python", file.readline(4096)))
+    return False
+
+
 def free_port() -> int:
     with socket.socket() as probe:
         probe.bind((LOOPBACK, 0))
@@ -137,6 +149,7 @@ def command_for(
     if step.watch:
         env[probe.WATCH_VARIABLE] = "1"
         env.setdefault("PYTHONHASHSEED", "0")
+        env |= {} if _is_python(step, env["PATH"]) else {probe.PROGRAMS_VARIABLE: "1"}
     if step.watch or step.env.keys() & {probe.VARIANT_VARIABLE, probe.COVERAGE_VARIABLE}:
         env["PYTHONPATH"] = os.pathsep.join(
             filter(None, (probe.BOOT_FOLDER, env.get("PYTHONPATH")))

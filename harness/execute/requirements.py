@@ -19,7 +19,10 @@ from harness.probe import gpu
 
 MAX_SCRIPT_BYTES = 1 << 20
 PATIENCE_S = 300
-_FIND_MODULE = "import importlib.util, sys; sys.exit(not importlib.util.find_spec(sys.argv[1]))"
+_FIND_MODULES = """
+import importlib.util, sys
+print("missing:", *(name for name in sys.argv[1:] if not importlib.util.find_spec(name)))
+"""
 _USES_TENSORRT = re.compile(r"(?i)use_tensorrt[= ](true|t|1)\b")
 _IMPORT = re.compile(r"(?m)(?:^|;)\s*(?:from\s+(\w+)[\w.]*\s+import|import\s+([\w., ]+))")
 
@@ -82,13 +85,15 @@ class Requirements:
             self._answers[python, words] = answer
         return self._answers[python, words]
 
-    def _has_module(self, step: Step, name: str) -> bool:
+    def missing_modules(self, step: Step, names: Sequence[str]) -> list[str]:
         python = self._interpreter(step)
         searched = frozenset(pair for pair in python.variables if pair[0].startswith("PYTHON"))
-        if python.program == sys.executable and not searched:
-            return importlib.util.find_spec(name) is not None
-        answer = self._ask(step, python._replace(variables=searched), "-c", _FIND_MODULE, name)
-        return answer is not None and answer.returncode == 0
+        if not names or (python.program == sys.executable and not searched):
+            return [name for name in names if importlib.util.find_spec(name) is None]
+        answer = self._ask(step, python._replace(variables=searched), "-c", _FIND_MODULES, *names)
+        if answer is None or answer.returncode:
+            return list(names)
+        return answer.stdout.decode(errors="replace").rpartition("missing:")[2].split()
 
     def _gpu_problems(self, step: Step, words: Sequence[str]) -> dict[str, str]:
         """For each installed framework that these modules are, or depend on; empty if it works."""
@@ -101,9 +106,8 @@ class Requirements:
 
     def obstacle(self, step: Step) -> Obstacle | None:
         required = [module.partition(".")[0] for module in step.requires]
-        for module in required:
-            if not self._has_module(step, module):
-                return Obstacle("module", f"{module} is not installed")
+        for module in self.missing_modules(step, required):
+            return Obstacle("module", f"{module} is not installed")
         if not step.gpus:
             return None
         declared = tuple(name for name in required if name in gpu.TRIALS)

@@ -13,6 +13,7 @@ from harness.checks.samples.no_worse import SetBaseline
 from harness.golden.origin import Origins
 from harness.golden.tolerances import read_limits
 from harness.judge.logs import warnings_in
+from harness.judge.programs import describe_programs
 from harness.judge.scores import scores_in
 from harness.judge.validity import inspect_results
 from harness.plan.model import Step
@@ -94,13 +95,17 @@ class Judge:
             gates = self._gates(step, record)
             record.verdicts += [Verdict(SKIPPED, reason, check=check.title) for check in gates]
         if record.argv:
+            describe_programs(
+                record, context.results if record.finished else self.run.outputs(record)
+            )
             record.warnings += warnings_in(log, step.expected_warnings)
             if ending.status == FAILED:
                 self._explain_crash(step, record)
 
     def _explain_crash(self, step: Step, record: StepRecord) -> None:
         ending = record.verdicts[0]
-        if not ending.story and (words := last_words(self.run.log(record))):
+        is_told = ending.story or ending.observed == 0  # its last words were no complaint
+        if not is_told and (words := last_words(self.run.log(record))):
             ending.message += f": {words}"
         if self.explain and not record.interrupted:
             with suppress(InputError, OSError):  # a damaged record must not hide the crash

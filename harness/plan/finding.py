@@ -57,10 +57,11 @@ class SuiteNames:
         self._taken: Counter[str] = Counter()
 
     def take(self, wish: str, file: Path) -> str:
-        """A model's later configs are told apart by their files' names, as in `db-amp`."""
+        """A model's later configs are told apart by their file, as in `db-amp`, or their folder."""
         name = safe_name(wish)
         telling = [word for word in file.stem.split("_") if word not in _COMMON_WORDS]
-        if self._taken[name] and telling and not is_yaml(file):
-            name = safe_name(f"{name}-{'_'.join(dict.fromkeys(telling))}")
+        if self._taken[name] and not is_yaml(file):
+            variant = "_".join(dict.fromkeys(telling))
+            name = safe_name(f"{name}-{variant}" if variant else file.parent.name)
         self._taken[name] += 1
         return name if self._taken[name] == 1 else f"{name}-{self._taken[name]}"

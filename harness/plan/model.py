@@ -136,6 +136,7 @@ class Step:
     is_watchable: bool = True  # False if a classic config's goldens leave it unwatched
     is_timed: bool = False  # its log tells its throughput
     allow: tuple[str, ...] = ()  # the rules that are waived
+    may_fail: tuple[str, ...] = ()  # patterns for the programs of its shell script
     checks: tuple[Check, ...] = ()
     expected_warnings: tuple[str, ...] = ()  # parts of their texts
     log_metrics: Mapping[str, str] = field(default_factory=dict)

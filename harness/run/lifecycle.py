@@ -21,6 +21,7 @@ from harness.record.written import written_files
 from harness.report.console import Progress
 from harness.run.driver_log import holding_output_folders, write_driver_logs
 from harness.run.flakes import failure_in, set_back, take_over_attempts
+from harness.run.missing import Missing, refusal_lines
 from harness.run.resume import FileWatch
 from harness.verdict import FAILED, SKIPPED
 from tipc_common.errors import some
@@ -50,7 +51,12 @@ def _interruptions(scheduler: Scheduler) -> Iterator[Event]:
 
 
 def _judge_each(
-    opened: OpenRun, scheduler: Scheduler, judge: Judge, progress: Progress, fail_fast: bool
+    opened: OpenRun,
+    scheduler: Scheduler,
+    judge: Judge,
+    progress: Progress,
+    fail_fast: bool,
+    missing: Missing,
 ) -> None:
     run = opened.run
     watch = FileWatch(opened)
@@ -58,6 +64,7 @@ def _judge_each(
     saved_steps = 0
     for step, record in scheduler:
         judge.judge(step, record)
+        missing.note_in(record)
         watch.step_ended(step, record)
         record.redact(opened.redactor)
         if (failure := failure_in(record, run)) and scheduler.retry(step, record):
@@ -120,7 +127,11 @@ def execute_run(
         sole_use(run.folder, f"{run.folder} is in use by a run that has not ended"),
         holding_output_folders(opened.steps),
     ):
+        to_run = [step for step in opened.steps if step.key not in done]
+        missing = Missing(() if quiet else to_run, opened.request, run.folder)
         if not quiet:
+            for line in (*refusal_lines(opened.suites), *missing.lines()):
+                print(printable(opened.redactor.text(line)), flush=True)
             warn_of_gaps(opened, opened.steps)
         judge = Judge(opened, baseline)
         scheduler = Scheduler(opened.steps, run, executor, progress.started)
@@ -128,7 +139,7 @@ def execute_run(
             # Should this process be killed outright, what it leaves must not read as green.
             run.overall = [unfinished(run, "the run did not finish")]
             run.save()
-            _judge_each(opened, scheduler, judge, progress, fail_fast)
+            _judge_each(opened, scheduler, judge, progress, fail_fast, missing)
         stopped = interrupted.is_set() or (fail_fast and any(s.status == FAILED for s in run.steps))
         run.overall = overall(opened, judge.scored_before, stopped)
         if interrupted.is_set():
@@ -137,7 +148,7 @@ def execute_run(
             record.redact(opened.redactor)
         run.seconds = round(run.seconds + time.monotonic() - began, 2)
         run.save()
-        write_driver_logs([step for step in opened.steps if step.key not in done], opened)
+        write_driver_logs(to_run, opened)
     if tell_written and not quiet:
         _tell_where_files_went(opened)
     return not interrupted.is_set()

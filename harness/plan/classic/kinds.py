@@ -43,7 +43,7 @@ DIALECTS = {
     "PaddleDetection": r"(infer_mode|--run_mode|TrainReader\.batch_size):",
     "PaddleSeg": r"(--config:.*deploy\.yaml|--iters:)",
     "PaddleGAN": r"(total_iters|dataset\.train\.batch_size):",
-    "PaddleVideo": r"(--params_file|--max_iters|-o DATASET)",
+    "PaddleVideo": r"(--params_file:|--max_iters|-o DATASET)",
     "PaddleRec": r"runner\.\w+:",
     "PaddleNLP": r"(--(select_)?device|--max_steps|--num_train_epochs):|to_static_train:--",
 }

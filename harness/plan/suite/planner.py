@@ -257,6 +257,7 @@ class SuitePlanner:
             requires=section.requires,
             preload=() if any(check.needs_cold_start for check in checks) else preload,
             allow=section.allow,
+            may_fail=section.watch.may_fail if section.watch else (),
             checks=checks,
             log_metrics=section.metrics,
             reads=tuple(dict.fromkeys(reads)),

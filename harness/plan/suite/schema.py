@@ -107,6 +107,7 @@ class WatchSection(Section):
     steps: Annotated[int, Field(ge=1)] | None = None
     batches: Annotated[int, Field(ge=1)] | None = None
     ignore: Words = ()
+    may_fail: Words = ()
 
 
 def _watch(value: Any) -> Any:

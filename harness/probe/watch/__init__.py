@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import Any, Callable
 
-from .. import COVERAGE_VARIABLE, VARIANT_VARIABLE, WATCH_VARIABLE
+from .. import COVERAGE_VARIABLE, PROGRAMS_VARIABLE, VARIANT_VARIABLE, WATCH_VARIABLE
 from . import seeds
 
 # The function, as module:name below this package, that is given each of these modules.
@@ -83,6 +83,8 @@ def start() -> None:
         _measure_coverage(os.environ[COVERAGE_VARIABLE])
     if not (os.environ.get(WATCH_VARIABLE) or os.environ.get(VARIANT_VARIABLE)):
         return
+    if os.environ.pop(PROGRAMS_VARIABLE, ""):  # what this program starts is its own concern
+        _harmless(lambda module: module.note_program())(import_module(f"{__name__}.program"))
     hooks = _AfterImport()
     sys.meta_path.insert(0, hooks)
     if os.environ.get(WATCH_VARIABLE):

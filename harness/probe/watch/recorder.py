@@ -8,7 +8,6 @@ import math
 import os
 import sys
 import threading
-import time
 import zlib
 from collections import Counter, defaultdict
 from contextlib import suppress
@@ -20,6 +19,7 @@ from .. import RESULTS_VARIABLE, STEPS_VARIABLE, WATCH_VARIABLE
 from ..fingerprint import PROJECTIONS
 from ..trace import FIRST_TALLY, FOLDER, Entry, Event, Header, Kind, Samples, Scope, stride_at
 from . import seeds
+from .program import start_time
 
 FIRST_DETAILED = 3  # calls of each model in each mode, and steps of each optimiser
 MAX_DETAILS = 200_000  # entries; from then on only a stream's first event is detailed
@@ -35,13 +35,6 @@ class _Stream:
     novelties: Counter[str] = field(default_factory=Counter)
     had_nan: bool = False
     unwritten: Event | None = None  # its latest event, if that was thinned out
-
-
-def _start_time() -> tuple[int, ...]:
-    """The kernel's, as programs that start together reach the probe in any order."""
-    with suppress(OSError):
-        return int(Path("/proc/self/stat").read_text().rpartition(")")[2].split()[19]), os.getpid()
-    return time.time_ns(), os.getpid()
 
 
 def _group_rank() -> int | None:
@@ -126,7 +119,7 @@ class Recorder:
         words = [word.replace(run, "") for word in sys.argv[1:]]
         self.header.program = Path(sys.argv[0]).name
         self.header.command = f"{zlib.crc32(repr(words).encode()):08x}"
-        self.header.began = _start_time()
+        self.header.began = start_time()
         self.header.rank = seeds.rank()
         self.header.is_worker = self.is_in_worker
         folder.mkdir(parents=True, exist_ok=True)

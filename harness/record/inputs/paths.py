@@ -21,7 +21,7 @@ MAX_PATH_LENGTH = 1024
 MAX_CONFIG_VALUES = 5000
 MAX_DEPTH = 3
 
-_OUTPUT_KEY = re.compile(r"(?i)(^|[-_.])(save|out|output|outdir|log|logdir|cache)s?([-_]|$)")
+OUTPUT_KEY = re.compile(r"(?i)(^|[-_.])(save|out|output|outdir|log|logdir|cache)s?([-_]|$)")
 _QUOTED = re.compile(r"""'([^'\n]+)'|"([^"\n]+)\"""")
 _BARE = re.compile(r"""[^\s'"=,;:()\[\]{}<>|&]+""")
 
@@ -117,7 +117,7 @@ class PathFinder:
             (found.named if "/" in text else found.mentioned).update(self._matching(text, base))
             if text in (".", "./") and base == self.cwd:
                 found.mentioned.add(base)
-        if _OUTPUT_KEY.search(key.rstrip("0123456789.").rpartition(".")[2]):
+        if OUTPUT_KEY.search(key.rstrip("0123456789.").rpartition(".")[2]):
             return Paths(outputs=found.named | found.mentioned)
         return found
 
