@@ -13,7 +13,7 @@ from harness.plan.model import Request, Suite, all_steps
 from harness.record.hashing import RUN_FILE
 from harness.record.open_run import OpenRun
 from harness.report.write import write_reports
-from harness.run.calibration import measure_noise
+from harness.run.calibration import Calibration
 from harness.run.lifecycle import execute_run
 from harness.run.opening import new_run, reopen_run
 from tipc_common.errors import InputError, some
@@ -93,8 +93,11 @@ def _calibrate(review: Review, jobs: int | None) -> tuple[dict[Path, Tolerances]
     unset = list(unset_limits(review.suites, contexts))
     chained = [part.step.key for part in parts] + [one.key for one in unset if one.check.golden]
     alone = [one.key for one in unset if not one.check.golden]
-    within = measure_noise(review.opened, list(dict.fromkeys(alone)), False, jobs)
-    across = measure_noise(review.opened, list(dict.fromkeys(chained)), True, jobs)
+    plain = {key: context.results for key, context in contexts.items()}
+    calibration = Calibration(review.opened, plain, chained, alone)
+    calibration.measure(jobs)
+    within = {key: calibration.of_step(key) for key in alone}
+    across = {key: calibration.of_chain(key) for key in chained}
     for part in parts:
         part.context.noise = across[part.step.key]
     return measured_limits([(one, across if one.check.golden else within) for one in unset])

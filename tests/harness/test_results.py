@@ -223,3 +223,11 @@ def test_generated_text_in_the_log_is_a_result_whatever_its_number_of_lines():
     assert not wrong(
         written("loss 0.5\nBetter\n"), golden_of(*map(written, (earned, earned, "loss 9.5\n")))
     )
+
+
+def test_an_accuracy_may_tip_though_it_did_not_while_noise_was_measured():
+    logs = ["loss 0.9000 acc 0.3438"] * 2 + ["loss 2.0000 acc 0.1000"]
+    golden = golden_of(*map(written, logs))
+    tipped = written("loss 0.9400 acc 0.3594")
+    assert [text.split()[0] for text in wrong(tipped, golden, Closeness(drift=0.004))] == ["loss"]
+    assert len(wrong(tipped, golden, Closeness(drift=1e-6))) == 2

@@ -206,3 +206,36 @@ def test_a_training_that_rounding_ends_may_end_sooner_than_was_seen():
     assert compared(run(30, drifting(1, 1))).first is None
     for short in (compared(run(30)), compared(run(10, drifting(1, 1)))):
         assert "this run ends after" in story.describe(short, short.first, "the golden's")[2]
+
+
+def test_a_size_that_agreed_by_luck_gets_the_limit_of_its_series():
+    def astray(grows_at):
+        def change(step, kind, value):
+            if kind is Kind.OUTPUT and step > 5:
+                return -value * (1.5 if step == grows_at else 1)
+            return drifting(1, 1)(step, kind, value)
+
+        return change
+
+    record(10, noise=astray(9))
+    assert compared(run(10, astray(7))).first is None
+
+
+def test_the_update_of_a_gradient_that_is_only_rounding_is_not_gated():
+    def stepped(gradient, update):
+        recorder = Recorder(folder := Path(f"{gradient} {update}"))
+        event = recorder.begin(Event(Happening.STEP, "SGD"))
+        for kind, values in ((Kind.GRADIENT, gradient), (Kind.UPDATE, update)):
+            add_arrays(recorder, event, Entry(kind, "bias"), [("", np.float32([values] * 4))])
+        recorder.end(event)
+        return read_trace(folder / "trace")
+
+    base = stepped(1e-9, 0)
+    base.limits = measure_limits(base, base, [stepped(-2e-9, 0)], [], follows_training=False)
+    assert TraceComparison(stepped(3e-9, 1e-8), base).first is None
+
+
+def test_on_equal_weights_a_loss_is_held_to_the_rounding_of_a_forward_pass():
+    record(20, noise=drifting(0, rate=300))
+    assert compared(run(20, at(15, Kind.LOSS, lambda value: value * 1.01))).first.event.step == 15
+    assert compared(run(20, drifting(14, rate=300))).first is None

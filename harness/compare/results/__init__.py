@@ -5,6 +5,7 @@ import mimetypes
 import re
 import zlib
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
 WHOLE_LINES = "the text"  # the label of a file's lines, with their punctuation
@@ -84,6 +85,11 @@ def is_clock(label: str) -> bool:
     return bool(_NAMES_A_CLOCK.search(label)) and not is_metric(label.rpartition(" ")[2])
 
 
+def is_loss(label: str) -> bool:
+    return "loss" in label.lower()
+
+
+@lru_cache(maxsize=1 << 10)
 def is_accuracy(label: str) -> bool:
     return bool(_NAMES_AN_ACCURACY.search(label)) and not _NAMES_AN_ERROR.search(label)
 

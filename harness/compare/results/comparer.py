@@ -16,6 +16,8 @@ from harness.compare.results import (
     Results,
     Value,
     digest_of,
+    is_accuracy,
+    is_loss,
     number_of,
 )
 from harness.compare.results.files import Written
@@ -94,15 +96,26 @@ def like(then: Series, values: list[Value]) -> Series:
     return series_of(then.key, values, then.stride)
 
 
+def _leeway(series: Series, value: Number | Array, drift: float) -> float:
+    """How far a result may move when the outputs did by `drift`.
+
+    A loss follows them. Pixels and accuracies move in steps, which a small drift may tip.
+    """
+    if isinstance(value, Array):
+        return max(PIXEL_ROUNDING, math.sqrt(drift)) if value.is_whole else drift
+    label = series.key.label
+    is_stepped = is_accuracy(label) or (drift > ONE_STEP_S_ROUNDING and not is_loss(label))
+    return min(math.sqrt(drift), MAX_LIMIT) if is_stepped else drift
+
+
 def _limit(series: Series, at: int, closeness: Closeness) -> float:
-    value = (*series.values, series.whole)[at]
+    value = series.values[at] if at < len(series.values) else series.whole
     is_settled = closeness.settles(series)
-    if value is None or isinstance(value, int) or is_discrete(value):
+    if value is None or isinstance(value, int | str) or is_discrete(value):
         return 0.0 if is_settled else series.limits[at]
     if closeness.is_exact and is_settled:
         return FACTOR * MIN_NOISE
-    is_whole = isinstance(value, Array) and value.is_whole
-    least = max(PIXEL_ROUNDING, math.sqrt(closeness.drift)) if is_whole else closeness.drift
+    least = _leeway(series, value, closeness.drift)
     if at == len(series.values):  # printed digits flip here and there
         least = max(least, ONE_STEP_S_ROUNDING)
     if is_settled:

@@ -60,12 +60,14 @@ class Limits:
     """For each row, of its size and of its pattern. Infinite for what is too chaotic to gate."""
 
     measured: np.ndarray  # [rows, 2]
-    in_step: np.ndarray  # [rows, 2], while the weights still agree to the bit
+    in_step: np.ndarray  # [rows, 2], until a few steps after the weights last agreed to the bit
+    on_equal_weights: np.ndarray  # [rows, 2], until the first update that differs
     varies: np.ndarray  # [rows]: even its shape or its presence is a matter of chance
 
     @classmethod
     def uniform(cls, rows: int, limit: float) -> "Limits":
-        return cls(np.full((rows, 2), limit), np.full((rows, 2), limit), np.zeros(rows, bool))
+        limits = np.full((3, rows, 2), limit)
+        return cls(limits[0], limits[1], limits[2], np.zeros(rows, bool))
 
 
 class Trace:

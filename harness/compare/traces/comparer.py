@@ -111,10 +111,17 @@ class TraceComparison:
         """After steps that agreed to the bit, a loss or gradient is never too chaotic to gate.
 
         That leaves out the updates and single gradients, as some are nothing but rounding.
+        Until an update differs, a forward pass has only its own rounding.
         """
         parted_at: dict[int, int] = {}
+        has_moved: set[int] = set()
+        on_equal_weights = self.expected.limits.on_equal_weights
         for row in np.flatnonzero(self._rows_within(1)):
             process, event, entry = self.expected.rows[row]
+            if event.what is Happening.STEP and not self.pairing.is_exact[row]:
+                has_moved.add(id(process))
+            if id(process) not in has_moved:
+                self.limits[row] = np.minimum(self.limits[row], on_equal_weights[row])
             if entry.kind not in (Kind.LOSS, Kind.GRADIENT) or is_detail(entry):
                 continue
             if not self.pairing.is_exact[row]:

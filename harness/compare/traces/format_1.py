@@ -169,6 +169,6 @@ def migrated(arrays: Mapping[str, np.ndarray], ours: Trace) -> Trace:
         processes += [Process(process.header, events)] if events else []
     golden = Trace(processes)
     measured = np.array(limits, np.float64).reshape(-1, 2)
-    golden.limits = Limits(measured, measured, np.isinf(measured.min(1)))
+    golden.limits = Limits(measured, measured, measured, np.isinf(measured.min(1)))
     golden.is_partial = True
     return golden

@@ -120,6 +120,7 @@ def _write(path: Path, trace: Trace) -> None:
             "values": trace.values,
             "limits": _packed(trace.limits.measured),
             "limits_in_step": _packed(trace.limits.in_step),
+            "limits_on_equal_weights": _packed(trace.limits.on_equal_weights),
             "varies": trace.limits.varies,
         },
     )
@@ -166,6 +167,10 @@ def read_golden(path: Path, ours: Trace) -> Trace:
                 row = span.stop
             processes.append(Process(Header(**process["header"]), events))
         trace = Trace(processes)
-        limits = (_unpacked(arrays[name]).reshape(row, 2) for name in ("limits", "limits_in_step"))
-        trace.limits = Limits(next(limits), next(limits), arrays["varies"].reshape(row))
+        arrays.setdefault("limits_on_equal_weights", arrays["limits_in_step"])  # it came later
+        measured, in_step, on_equal_weights = (
+            _unpacked(arrays[name]).reshape(row, 2)
+            for name in ("limits", "limits_in_step", "limits_on_equal_weights")
+        )
+        trace.limits = Limits(measured, in_step, on_equal_weights, arrays["varies"].reshape(row))
         return trace

@@ -14,6 +14,7 @@ from harness.compare.traces.pairing import REMOVED, Pairing
 from harness.probe.trace import Happening, Kind, Mode, Scope
 
 EARLY_STEPS = 3
+UNRELATED = 1  # a limit that would let one pattern pass for any other
 # The distance between neighbouring values near 1. A rewrite may round any of them the other way.
 HALF_PRECISION = {"bfloat16": 2.0**-7, "float16": 2.0**-10}
 GIVEN = (Kind.BATCH, Kind.SETTING)  # no model computes these
@@ -77,6 +78,27 @@ def _pool_within_events(limits: np.ndarray, base: Trace) -> None:
                 limits[rows] = np.maximum(own, earlier)
             elif is_detail(base.rows[rows[0]].entry):
                 limits[rows] = np.maximum(own, np.quantile(np.minimum(own, 1e9), 0.75, axis=0))
+
+
+def _distrust_luck(limits: np.ndarray, base: Trace) -> None:
+    """Arrays whose patterns have nothing in common may still agree in size, in a few runs.
+
+    So the size gets the widest limit of its series, or none if the series is a short one of
+    details. A gradient that is only rounding often leaves its weights unmoved, but not always.
+    """
+    is_unrelated = limits[:, PATTERN] > UNRELATED
+    for rows in base.series:
+        widest = np.inf if is_detail(base.rows[rows[0]].entry) else limits[rows, SIZE].max()
+        limits[rows[is_unrelated[rows]], SIZE] = widest
+    unrelated = (base.rows[row] for row in np.flatnonzero(is_unrelated))
+    gradients = {
+        (id(event), entry.name)
+        for _, event, entry in unrelated
+        if entry.kind is Kind.GRADIENT and is_detail(entry)
+    }
+    for row, (_, event, entry) in enumerate(base.rows):
+        if entry.kind is Kind.UPDATE and (id(event), entry.name) in gradients:
+            limits[row] = np.inf
 
 
 def _half_precision_floors(base: Trace) -> np.ndarray:
@@ -146,6 +168,27 @@ def _limits_in_step(limits: np.ndarray, base: Trace, follows_training: bool) -> 
     return in_step
 
 
+def _limits_of_a_forward_pass(
+    limits: np.ndarray, base: Trace, is_trained: np.ndarray
+) -> np.ndarray:
+    """For each step's outputs and losses up to its first backward pass, as no gradient of that
+    step has reached them. They get the limit that such values had before the training."""
+    is_forward = np.zeros(len(base.rows), bool)
+    has_gradients: set[object] = set()
+    for process, event in base.events():
+        if (id(process), event.step) not in has_gradients:
+            for row, entry in zip(base.rows_of(event), event.entries, strict=True):
+                is_forward[row] = (
+                    entry.kind in (Kind.OUTPUT, Kind.LOSS) and entry.scope is Scope.ONE
+                )
+        if event.what is Happening.BACKWARD:
+            has_gradients.add((id(process), event.step))
+    found = np.full_like(limits, np.inf)
+    if (untrained := is_forward & ~is_trained).any():
+        found[is_forward] = np.maximum(limits[untrained].max(0), ONE_STEP_S_ROUNDING)
+    return found
+
+
 def measure_limits(
     base: Trace,
     repeat: Trace,
@@ -175,15 +218,19 @@ def measure_limits(
         elif entry.kind in (Kind.LOSS, Kind.OUTPUT) and entry.shape in ((), (1,)):
             reach[row] = max(reach[row], of_outputs)
     limits[:, SIZE] = np.maximum(limits[:, SIZE], reach)
+    _distrust_luck(limits, base)
     for rows in base.series:
         limits[rows] = np.maximum.accumulate(limits[rows])
     varies = unchanged.varies | rounding.varies | (jumps.varies & is_trained)
     _spread_chance(varies, limits, base)
     in_step = np.maximum(_limits_in_step(limits, base, follows_training), floors)
+    forward = np.maximum(_limits_of_a_forward_pass(limits, base, is_trained), floors)
+    on_equal_weights = np.minimum(in_step, forward)
     # What differs even between plain repeats is never in step.
     is_random = unchanged.errors.any(1) | unchanged.varies
     for rows in base.series:
         if is_random[rows].any():
-            in_step[rows] = limits[rows]
-    gated = (np.where(found > MAX_LIMIT, np.inf, found) for found in (limits, in_step))
-    return Limits(next(gated), next(gated), varies)
+            in_step[rows] = on_equal_weights[rows] = limits[rows]
+    for found in (limits, in_step, on_equal_weights):
+        found[found > MAX_LIMIT] = np.inf
+    return Limits(limits, in_step, on_equal_weights, varies)
