@@ -10,6 +10,8 @@ PASSED = "passed"
 FAILED = "failed"
 SKIPPED = "skipped"
 FLAKY = "flaky"  # no status: reports say it of a step that passed after it had failed
+ONE_ANSWER = "one answer for every input"
+MIN_INPUTS = 4  # that must get the same answer for that to be said
 
 
 class Uncheckable(Exception):
@@ -59,6 +61,10 @@ class Verdict:
     def lacks_tolerance(self) -> bool:
         """It measured an error, and had no limit to hold it to."""
         return bool(self.tolerance) and self.limit is None and self.observed is not None
+
+
+def one_answer_warning(finding: str) -> str:
+    return f"{ONE_ANSWER}: {finding}. Its golden guards little; is the model trained and loaded?"
 
 
 def status_of(passed: bool) -> str:

@@ -11,6 +11,7 @@ from harness.golden.update import unused
 from harness.record.run import load_run
 from harness.report.table import accept_command
 from harness.run.accepting import Review, accept, finished_run, review_of
+from harness.verdict import ONE_ANSWER
 from tipc_common.errors import InputError, RunError, some
 
 STATES = {
@@ -35,6 +36,9 @@ def _shown_review(arguments: Namespace, writing: bool) -> Review:
     current = len(review.changes) - len(review.pending)
     if current:
         print(f"{current} of {len(review.changes)} goldens are within tolerance and current")
+    for record in opened.run.steps:
+        for warning in (text for text in record.warnings if text.startswith(ONE_ANSWER)):
+            print(f"warning {record.name}: {warning}")
     if review.failed:
         print("The run fails gates of its own:\n  " + some(review.failed, 10, "\n  "))
     return review

@@ -13,6 +13,7 @@ from harness.checks.samples.no_worse import SetBaseline
 from harness.golden.origin import Origins
 from harness.golden.tolerances import read_limits
 from harness.judge.logs import warnings_in
+from harness.judge.one_answer import one_answer_warnings
 from harness.judge.programs import describe_programs
 from harness.judge.scores import scores_in
 from harness.judge.validity import inspect_results
@@ -22,7 +23,7 @@ from harness.record.log_errors import last_words
 from harness.record.open_run import OpenRun
 from harness.record.run import Run, StepRecord
 from harness.record.written import results_among_written
-from harness.verdict import FAILED, SKIPPED, Verdict
+from harness.verdict import FAILED, ONE_ANSWER, SKIPPED, Verdict
 from tipc_common.errors import InputError
 
 Judged = list[tuple[Check, list[Verdict]]]
@@ -90,6 +91,10 @@ class Judge:
                 self._explain(step, record, judged)
             record.verdicts += [verdict for _, verdicts in judged for verdict in verdicts]
             record.warnings += [text for verdict in record.verdicts for text in verdict.warnings]
+            if self.explain and not any(text.startswith(ONE_ANSWER) for text in record.warnings):
+                record.warnings += one_answer_warnings(step, context.results)
+            if any(part in ONE_ANSWER for part in step.expected_warnings):
+                record.warnings = [w for w in record.warnings if not w.startswith(ONE_ANSWER)]
         else:
             reason = ending.message if ending.status == SKIPPED else "the step did not finish"
             gates = self._gates(step, record)

@@ -139,6 +139,16 @@ class Inference(Observation):
 
 
 @dataclass
+class Answers(Observation):
+    """What a model or an engine has picked since it last trained."""
+
+    model: str = ""
+    answer: list[int] = field(default_factory=list)  # the first sample's classes, without repeats
+    inputs: int = 0  # different ones that got this answer
+    varies: bool = False  # it has given another, or its output is no scores
+
+
+@dataclass
 class Loader(Observation):
     dataset: str = ""  # its class and length
     shuffles: bool = False

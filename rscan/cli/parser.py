@@ -117,6 +117,16 @@ def _add_model_commands(commands: Commands) -> None:
         _add_results(parser)
 
 
+def _add_extract(commands: Commands) -> None:
+    extract = commands.add("extract", "extract:extract",
+                           "Take one model out of a checkpoint of several, as from a distillation.",
+                           "extract output/best_accuracy Student. --out student")
+    add = extract.add_argument
+    add("checkpoint", metavar="CHECKPOINT")
+    add("prefix", metavar="NAME", help="with which the names of its weights begin")
+    add("--out", type=Path, required=True, metavar="PREFIX", help="the checkpoint to write")
+
+
 def _add_init(commands: Commands) -> None:
     init = commands.add("init", "init:init",
                         "Write a config, a suite and a CI workflow for your own recogniser.",
@@ -125,6 +135,7 @@ def _add_init(commands: Commands) -> None:
     add("folder", type=Path, metavar="DIR", help="for rec.yml and suite.yaml")
     add("--data", type=Path, action="append", required=True, metavar="SET",
         help="a label file, a set, or a folder of sets; it may be repeated")
+    add("--train", type=Path, metavar="SET", help="to fine-tune on (default: the first of --data)")
     add("--checkpoint", metavar="PREFIX", help="default: the config's, or the bundled model")
     _add_config(init, required=False)
 
@@ -230,6 +241,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser = new_parser("rscan", purpose, "predict sign.jpg")
     commands = Commands(parser, "rscan.cli")
     _add_init(commands)
-    for add in (_add_model_commands, _add_infer, _add_data_commands, _add_reference_commands):
+    _add_model_commands(commands)
+    for add in (_add_extract, _add_infer, _add_data_commands, _add_reference_commands):
         add(commands)
     return parser

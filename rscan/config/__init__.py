@@ -8,6 +8,7 @@ from rscan.config.bundled import find_config, with_bundled_paths
 from rscan.config.charset import Charset
 from rscan.config.dictionary import load_charset
 from rscan.config.overrides import apply_override, parse_overrides
+from rscan.config.paths import with_own_paths
 from rscan.config.schema import DataSection, Settings
 from rscan.config.spec import ModelSpec
 from tipc_common.errors import InputError
@@ -40,6 +41,7 @@ def load_config(given: Path, options: Sequence[str] = ()) -> Config:
     document = read_yaml(path)
     if path != given:
         document = replace(document, data=with_bundled_paths(document.data))
+    document = replace(document, data=with_own_paths(document.data, path))
     overrides = parse_overrides(options)
     for key, value in overrides.items():
         apply_override(document.data, key, value)

@@ -35,6 +35,7 @@ class GlobalSection(Section):
         | {"character_type", "log_ranks", "export_with_pir", "find_unused_parameters", "algorithm"}
         | {"pdx_model_name", "uniform_output_enabled", "infer_visual_type", "save_visual"}
         | {"amp_custom_black_list", "amp_custom_white_list"}
+        | {"paths_start_here"}  # `load_config` has acted on it
     )
     use_gpu: bool = False
     use_xpu: Off = False

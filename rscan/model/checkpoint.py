@@ -4,6 +4,7 @@ import json
 import logging
 import pickle
 import re
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -106,18 +107,18 @@ def _recorded_spec(path: Path, rest: bytes) -> ModelSpec | None:
 
 
 def write_weights(
-    path: Path, weights: Weights, spec: ModelSpec, names: Mapping[str, str] | None = None
+    path: Path, weights: Weights, spec: ModelSpec | None, names: Mapping[str, str] | None = None
 ) -> None:
     """Write a `.pdparams` file in place; call it inside `atomic.publishing`."""
     content = {**weights, PARAMETER_NAMES: dict(names)} if names else weights
     with path.open("wb") as file:
         pickle.dump(content, file, protocol=4)
-        file.write(
-            RECORD_MARK + json.dumps({"format": spec.format, "spec": spec.to_json()}).encode()
-        )
+        if spec:
+            record = {"format": spec.format, "spec": spec.to_json()}
+            file.write(RECORD_MARK + json.dumps(record).encode())
 
 
-def save_weights(prefix: str | Path, weights: Weights, spec: ModelSpec) -> None:
+def save_weights(prefix: str | Path, weights: Weights, spec: ModelSpec | None) -> None:
     path = file_of(prefix, ".pdparams")
     with atomic.publishing(path.parent, path.stem) as draft:
         write_weights(draft / path.name, weights, spec)
@@ -136,6 +137,35 @@ def warn_of_settings(checkpoint: Checkpoint, spec: ModelSpec) -> None:
             )
 
 
+def prefixes_in(checkpoint: Checkpoint) -> list[str]:
+    """What stands before each model's layers, such as `Student.`; a student's first."""
+    found = (re.match(r"(.+?)(backbone|head)\.", name) for name in checkpoint.weights)
+    prefixes = dict.fromkeys(match[1] for match in found if match)
+    return sorted(prefixes, key=lambda prefix: ("student" not in prefix.lower(), len(prefix)))
+
+
+def _refuse_prefixed(checkpoint: Checkpoint, shapes: Mapping[str, tuple[int, ...]]) -> None:
+    weights = checkpoint.weights
+    prefixes = prefixes_in(checkpoint)
+    if not prefixes or not weights.keys().isdisjoint(shapes):
+        return
+
+    def misfits(prefix: str) -> int:
+        return sum(np.shape(weights.get(prefix + n, ())) != tuple(s) for n, s in shapes.items())
+
+    best = min(prefixes, key=misfits)
+    problem = (
+        f"the names of the weights in {checkpoint.path} begin with {some(prefixes, 9, ' or ')}"
+    )
+    if misfits(best) == len(shapes):
+        raise InputError(f"{problem} None of those is the RobustScanner of this config")
+    command = shlex.join(["rscan", "extract", str(checkpoint.path), best, "--out", "extracted"])
+    raise InputError(
+        f"{problem} A distillation or a wrapper saves them so. To take one model out:\n"
+        f"  {command}\nThen name that in Global.pretrained_model"
+    )
+
+
 def weights_for(
     checkpoint: Checkpoint,
     spec: ModelSpec,
@@ -146,6 +176,7 @@ def weights_for(
 
     With `new_charset`, the layers that depend on the charset are left out.
     """
+    _refuse_prefixed(checkpoint, shapes)
     recorded = checkpoint.spec
     if recorded and recorded.characters != spec.characters and not new_charset:
         raise InputError(

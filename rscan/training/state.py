@@ -14,6 +14,7 @@ from tipc_common.errors import InputError, RunError
 from tipc_common.files import atomic
 
 FORMAT = 1
+SCHEDULE = "rscan_schedule"  # beside our other keys, so that earlier versions still read those
 ACCUMULATORS = ("moment1", "moment2", "beta1_pow_acc", "beta2_pow_acc")
 
 Moments = dict[str, Weights]  # Adam's accumulators by weight name, then by kind
@@ -31,7 +32,13 @@ class Progress:
     steps_without_overflow: int = 0
 
 
-def save_state(saved: Checkpoint, moments: Moments, progress: Progress, rate: float) -> None:
+def save_state(
+    saved: Checkpoint,
+    moments: Moments,
+    progress: Progress,
+    rate: float,
+    schedule: Mapping[str, object],
+) -> None:
     if not all(np.isfinite(array).all() for array in saved.weights.values()):
         raise RunError("the weights hold NaN or infinity; the last checkpoint is kept")
     optimiser: dict[str, Any] = {
@@ -45,6 +52,7 @@ def save_state(saved: Checkpoint, moments: Moments, progress: Progress, rate: fl
         "epoch": progress.epoch,
         "global_step": progress.global_step,
         "rscan": {"format": FORMAT, **asdict(progress)},
+        SCHEDULE: dict(schedule),
     }
     path = saved.path
     assert saved.spec
@@ -79,7 +87,16 @@ def load_progress(prefix: str | Path) -> Progress:
         raise InputError(f"{path} does not hold a training's state") from None
 
 
-def load_moments(saved: Checkpoint, parameters: Mapping[str, Any]) -> Moments:
+def load_schedule(prefix: str | Path) -> dict[str, object]:
+    """Empty for a checkpoint of PaddleOCR, or of an earlier version."""
+    stored = read_pickle(file_of(prefix, ".states"))[0].get(SCHEDULE)
+    return stored if isinstance(stored, dict) else {}
+
+
+def load_optimiser(
+    saved: Checkpoint, parameters: Mapping[str, Any]
+) -> tuple[Moments, float | None]:
+    """Adam's state, and the rate that the next step would have had."""
     path = file_of(saved.path, ".pdopt")
     if not path.is_file():
         raise InputError(
@@ -97,4 +114,6 @@ def load_moments(saved: Checkpoint, parameters: Mapping[str, Any]) -> Moments:
         whole = all(isinstance(array, np.ndarray) for array in moments[name].values())
         if not whole or moments[name]["moment1"].shape != tuple(parameter.shape):
             raise InputError(f"{path} lacks Adam's state for {name}, or it has another shape")
-    return moments
+    scheduler = content.get("LR_Scheduler")
+    rate = scheduler.get("last_lr") if isinstance(scheduler, dict) else None
+    return moments, float(rate) if isinstance(rate, int | float) else None

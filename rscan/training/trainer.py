@@ -1,9 +1,10 @@
 """The training loop. Data order, augmentation and dropout follow from the seed and the step."""
 
 import logging
+import math
 import signal
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from threading import Event
@@ -26,8 +27,8 @@ from rscan.training.fine_tuning import charset_layers
 from rscan.training.folder import continues_in_place
 from rscan.training.monitor import Monitor
 from rscan.training.optimiser import Optimiser
-from rscan.training.schedule import learning_rate
-from rscan.training.state import Progress, load_moments, load_progress, save_state
+from rscan.training.schedule import changes, described, learning_rate
+from rscan.training.state import Progress, load_optimiser, load_progress, load_schedule, save_state
 from tipc_common.errors import InputError, RunError
 from tipc_common.guards import on_signals
 from tipc_common.results.writer import ResultWriter
@@ -104,7 +105,8 @@ class Trainer:
     def _resume(self, prefix: str) -> None:
         saved = load_checkpoint(prefix)
         self.network.load(saved)
-        self.optimiser.resume(load_moments(saved, self.optimiser.learnable))
+        moments, rate = load_optimiser(saved, self.optimiser.learnable)
+        self.optimiser.resume(moments)
         progress = load_progress(prefix)
         per_epoch = self.batches.per_epoch
         if progress.batch and progress.per_epoch != per_epoch:
@@ -121,6 +123,18 @@ class Trainer:
             kept = load_progress(self.folder / "best_accuracy")
             self.best_on_disk = kept.best.get(self.indicator, -1.0)
         log.info("resume from %s, after step %d", prefix, progress.global_step)
+        known = {"steps per epoch": progress.per_epoch} if progress.per_epoch else {}
+        self._tell_of_other_schedule(load_schedule(prefix) or known, rate)
+
+    def _described_schedule(self) -> dict[str, object]:
+        return described(self.schedule, self.batches.per_epoch, self.general.epoch_num)
+
+    def _tell_of_other_schedule(self, then: Mapping[str, object], rate: float | None) -> None:
+        moved = changes(then, self._described_schedule())
+        if rate is not None and not math.isclose(rate, self._rate(), rel_tol=1e-4):
+            moved.append(f"the next step's rate {rate:.4g} -> {self._rate():.4g}")
+        if moved:
+            log.warning("this resume changes the schedule: %s", "; ".join(moved))
 
     @property
     def _position(self) -> int:
@@ -247,7 +261,8 @@ class Trainer:
         names = {key: tensor.name for key, tensor in self.network.state_dict().items()}
         path = file_of(self.folder / name, ".pdparams")
         saved = Checkpoint(path, self.network.weights(), self.config.spec, names)
-        save_state(saved, self.optimiser.moments(), self.progress, self._rate())
+        schedule = self._described_schedule()
+        save_state(saved, self.optimiser.moments(), self.progress, self._rate(), schedule)
         log.info("save model in %s", self.folder / name)
 
     def _summarise(self) -> None:

@@ -222,3 +222,42 @@ def test_a_bad_evaluation_image_does_not_cost_the_training(train):
 def test_resuming_with_another_length_is_refused(train, unbroken):
     error = train(f"Global.checkpoints={unbroken}/latest", "Global.max_text_length=5", code=2).err
     assert "another shape" in error
+
+
+def test_a_resume_names_what_it_changes_in_the_schedule(rscan, digits):
+    train = "train", "-c", digits, "-o"
+    resume = *train, "Global.checkpoints=output/latest"
+    rscan(*train, "Global.max_steps=1")
+    assert "schedule" not in "".join(rscan(*resume, "Global.max_steps=2"))
+    changed = "Global.epoch_num=3", "Optimizer.lr.warmup_epoch=1", "Train.loader.drop_last=False"
+    said = "".join(rscan(*resume, "Global.max_steps=3", *changed))
+    for change in ("epoch_num 2 -> 3", "per epoch 5 -> 6", "_epoch 0 -> 1", "rate 0.01 -> 0"):
+        assert change in said
+
+
+def test_the_config_from_init_fine_tunes_from_any_folder(rscan, digits):
+    rscan("init", "ocr", "--data", IMAGES, "--train", digits.parent / "set")
+    said = "".join(rscan("train", "-c", "ocr/rec.yml", "-o", "Global.max_steps=2"))
+    assert "22 samples, 2 steps an epoch" in said
+    assert "load pretrain successful from ocr/model" in said
+    tuned, bundled = map(load_checkpoint, ("ocr/output/best_accuracy", "ocr/model"))
+    assert any((tuned.weights[name] != array).any() for name, array in bundled.weights.items())
+    rscan("eval", "-c", "ocr/output/config.yml", "--engine=eager", "--sample=2")
+
+
+@pytest.mark.parametrize("student", ["Student2.", "module.model."])
+def test_a_prefix_is_named_with_a_command_that_takes_it_off(rscan, digits, unbroken, student):
+    weights = load_checkpoint(unbroken / "latest").weights
+    both = {f"Teacher.{name}": np.zeros((1, 1), np.float32) for name in weights}
+    both |= {student + name: array for name, array in weights.items()}
+    Path("both.pdparams").write_bytes(pickle.dumps(both))
+    evaluate = "eval", "-c", digits, "--engine=eager", "-o"
+    error = rscan(*evaluate, "Global.pretrained_model=both", code=2).err
+    assert "Teacher." in error
+    command = re.search(r"rscan (extract .*)", error)[1].split()
+    assert student in command
+    rscan(*command)
+    assert all((weights[n] == a).all() for n, a in load_checkpoint("extracted").weights.items())
+    rscan(*evaluate, "Global.pretrained_model=extracted")
+    assert "exists" in rscan(*command, code=2).err
+    assert "It has" in rscan("extract", "both", "Pupil", "--out=x", code=2).err

@@ -7,14 +7,38 @@ from typing import TYPE_CHECKING
 from harness.checks.base import Comparison, Difference
 from harness.checks.context import Context, Outputs
 from harness.checks.watch.trace import CONTINUED
-from harness.verdict import FAILED, PASSED, SKIPPED, Uncheckable, Verdict
+from harness.verdict import (
+    FAILED,
+    MIN_INPUTS,
+    PASSED,
+    SKIPPED,
+    Uncheckable,
+    Verdict,
+    one_answer_warning,
+)
 from tipc_common import results
 from tipc_common.errors import some
 
 if TYPE_CHECKING:
     from harness.compare.results.comparer import Closeness, ResultsComparison
+    from harness.compare.results.golden import ResultsGolden
 
 MAX_SHOWN = 40
+
+
+def _one_answer(golden: "ResultsGolden", context: Context) -> list[str]:
+    """A warning, if a program that only infers gave the same words or class each time."""
+    from harness.compare.results.golden import is_discrete
+
+    discrete = [one for one in golden.series if is_discrete(one.values[0])]
+    answers = [one for one in discrete if isinstance(one.values[0], str)] or discrete
+    count = sum(one.count for one in answers)
+    values = {value for one in answers for value in one.values}
+    if count < MIN_INPUTS or len(values) > 1 or context.results.trace.trains:
+        return []
+    (value,) = values
+    shown = repr(value) if isinstance(value, str) else f"{value[0]:g}"
+    return [one_answer_warning(f"all {count:,} answers in {answers[0].key.source} are {shown:.80}")]
 
 
 class Results(Comparison):
@@ -56,6 +80,7 @@ class Results(Comparison):
         verdict = Verdict(PASSED, "", len(comparison.wrong), 0)
         verdict.seen = counted(len(gated), "result")
         verdict.blind_spots = comparison.blind_spots()
+        verdict.warnings = _one_answer(golden, context)
         shown = sorted(comparison.findings, key=lambda finding: not finding.problem)[:MAX_SHOWN]
         verdict.detail["results"] = [
             [
@@ -125,7 +150,8 @@ class Results(Comparison):
         held = f"it holds {counted(len(golden.series), 'result')}" + f": {some(titles)}" * bool(
             titles
         )
-        return [held, *(f"not seen: {spot}" for spot in golden.blind_spots)]
+        warnings = (f"warning: {text}" for text in _one_answer(golden, context))
+        return [held, *warnings, *(f"not seen: {spot}" for spot in golden.blind_spots)]
 
     def difference(self, context: Context, verdicts: Sequence[Verdict]) -> Difference:
         found = super().difference(context, verdicts)

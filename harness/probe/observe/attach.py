@@ -7,6 +7,7 @@ from typing import Any
 
 from .. import VARIANT_VARIABLE
 from ..watch.calls import CallWatcher
+from .answers import AnswerObserver
 from .clipping import ClippingObserver
 from .data import DataObserver
 from .exports import ExportObserver
@@ -27,6 +28,7 @@ LIBRARIES = {"torch": TorchLibrary, "paddle": PaddleLibrary}
 OBSERVERS = (
     *(ParameterObserver, GradientObserver, ClippingObserver, ScheduleObserver, LossObserver),
     *(TrainingObserver, DataObserver, LoadObserver, ResumeObserver, SnapshotObserver),
+    AnswerObserver,
     *(ExportObserver, InferenceObserver),  # the last one profiles the call, and so no other
 )
 

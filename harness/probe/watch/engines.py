@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 from typing import Any, Callable
 
+from ..observe.answers import note_answers
+from ..observe.notebook import NOTEBOOK
 from ..trace import Event, Happening, Mode
 from .calls import Call
 from .identity import IdentityMap, Patches
@@ -43,6 +45,9 @@ def _watch_run(
         if call:
             call.add_output(outputs(result), ordered=True)
             RECORDER.end(call.event)
+            NOTEBOOK.attempt(
+                "answers", note_answers, event.subject, inputs, lambda: outputs(result)
+            )
             for listener in LISTENERS:
                 listener(engine, event.subject, inputs, lambda: outputs(result))
     return result

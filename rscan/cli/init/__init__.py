@@ -1,5 +1,6 @@
 """`init`: a config, a suite and a workflow for the user's own recogniser."""
 
+import math
 import os
 import re
 import shlex
@@ -21,6 +22,8 @@ from tipc_common.errors import InputError
 from tipc_common.files.datasets import LMDB_FILE
 
 TEMPLATES = Path(__file__).parent
+MAX_BATCH = 16
+MAX_STEPS_UNEVALUATED = 2000
 
 
 def _flow(value: Any) -> str:
@@ -44,7 +47,11 @@ def _dataset(place: Path, folder: Path) -> str:
     return f"name: {name}\n    data_dir: {_flow(_relative(place, folder))}"
 
 
-def _config(spec: ModelSpec, given: Config | None, weights: str, place: Path, folder: Path) -> str:
+def _config(
+    spec: ModelSpec, given: Config | None, weights: str, scored: Path, taught: Path, folder: Path
+) -> str:
+    samples = len(open_place(taught))
+    batch = min(samples, MAX_BATCH)
     metric = given.settings.Metric if given else None
     backbone = {
         "channels": [*spec.channels],
@@ -71,9 +78,12 @@ def _config(spec: ModelSpec, given: Config | None, weights: str, place: Path, fo
         "ignore_space": metric.ignore_space if metric else True,
         "img_mode": "RGB" if spec.rgb else "BGR",
         "resize": resize,
+        "batch": batch,
+        "evaluate_every": min(math.ceil(samples / batch), MAX_STEPS_UNEVALUATED),
     }
     texts = {name: _flow(value) for name, value in values.items()}
-    return scaffold.filled(TEMPLATES / "rec.yml", dataset=_dataset(place, folder), **texts)
+    texts |= {"dataset": _dataset(scored, folder), "training_set": _dataset(taught, folder)}
+    return scaffold.filled(TEMPLATES / "rec.yml", **texts)
 
 
 def _suite(sets: list[Path], folder: Path) -> str:
@@ -107,6 +117,13 @@ def _model(arguments: Namespace) -> tuple[Path, ModelSpec, Config | None]:
     return file_of(prefix, ""), config.spec if config else recorded_spec(prefix), config
 
 
+def _training_set(place: Path) -> Path:
+    found = [place] if place.is_file() else list(set_folders(place))
+    if len(found) > 1:
+        raise InputError(f"--train takes one set, and {place} holds {len(found)}")
+    return found[0]
+
+
 def init(arguments: Namespace) -> None:
     folder: Path = arguments.folder
     prefix, spec, config = _model(arguments)
@@ -117,11 +134,12 @@ def init(arguments: Namespace) -> None:
     ]
     for place in sets:
         open_place(place)
+    taught = _training_set(arguments.train) if arguments.train else sets[0]
     bundled = prefix.resolve() == BUNDLED_MODEL  # its path would differ on every machine
     weights = "model" if bundled else _relative(prefix, folder)
     suite = folder / "suite.yaml"
     files: dict[Path, str | bytes] = {
-        folder / "rec.yml": _config(spec, config, weights, sets[0], folder),
+        folder / "rec.yml": _config(spec, config, weights, sets[0], taught, folder),
         suite: _suite(sets, folder),
     }
     if spec.characters != DICT90:
@@ -130,3 +148,8 @@ def init(arguments: Namespace) -> None:
         files[folder / "model.pdparams"] = file_of(prefix, ".pdparams").read_bytes()
     files.update([scaffold.workflow_for(suite, "[cpu,onnx]")])
     scaffold.write_new(files, suite)
+    print(f"To fine-tune: rscan train -c {shlex.quote(str(folder / 'rec.yml'))}")
+    if not arguments.train:
+        print(
+            f"  That trains on {taught}, which is also scored. For a fair score, edit Train there"
+        )
