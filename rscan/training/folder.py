@@ -2,14 +2,18 @@
 
 import logging
 import re
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
 import yaml
 
 from rscan.config import Config
-from rscan.config.schema import GlobalSection
+from rscan.config.schema import GlobalSection, RateSection
+from rscan.training.schedule import described
+from tipc_common.errors import InputError
 from tipc_common.files import atomic
+from tipc_common.files.yamlfile import read_yaml
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +27,16 @@ def continues_in_place(general: GlobalSection) -> bool:
     """Whether the training resumes from a checkpoint of the folder that it writes to."""
     folder = Path(general.save_model_dir).resolve()
     return bool(general.checkpoints) and Path(general.checkpoints or "").parent.resolve() == folder
+
+
+def earlier_schedule(checkpoint: Path) -> dict[str, object]:
+    """From the settings that rscan and PaddleOCR save beside a checkpoint, if they are there."""
+    for name in (CONFIG_BESIDE_THE_USERS, CONFIG):
+        with suppress(InputError, ValueError, KeyError, TypeError):
+            settings = read_yaml(checkpoint.with_name(name)).data
+            schedule = RateSection.model_validate(settings["Optimizer"]["lr"])
+            return described(schedule, int(settings["Global"]["epoch_num"]))
+    return {}
 
 
 def _move_earlier_run(folder: Path, saved_config: Path) -> None:

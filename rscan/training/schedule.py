@@ -1,21 +1,14 @@
 """The learning rate as a function of the step."""
 
 import math
-from collections.abc import Mapping
 
 from rscan.config.schema import RateSection
 
 
-def described(schedule: RateSection, per_epoch: int, epochs: int) -> dict[str, object]:
-    """All that decides the rate of each step, by the names that a user knows."""
+def described(schedule: RateSection, epochs: int) -> dict[str, object]:
+    """By the keys of the config."""
     rates = {f"Optimizer.lr.{key}": value for key, value in schedule.model_dump().items()}
-    return {"Global.epoch_num": epochs, "steps per epoch": per_epoch, **rates}
-
-
-def changes(then: Mapping[str, object], now: Mapping[str, object]) -> list[str]:
-    return [
-        f"{key} {then[key]} -> {now[key]}" for key in now if then.get(key, now[key]) != now[key]
-    ]
+    return {"Global.epoch_num": epochs, **rates}
 
 
 def learning_rate(schedule: RateSection, step: int, per_epoch: int, epochs: int) -> float:

@@ -14,7 +14,6 @@ from tipc_common.errors import InputError, RunError
 from tipc_common.files import atomic
 
 FORMAT = 1
-SCHEDULE = "rscan_schedule"  # beside our other keys, so that earlier versions still read those
 ACCUMULATORS = ("moment1", "moment2", "beta1_pow_acc", "beta2_pow_acc")
 
 Moments = dict[str, Weights]  # Adam's accumulators by weight name, then by kind
@@ -32,13 +31,7 @@ class Progress:
     steps_without_overflow: int = 0
 
 
-def save_state(
-    saved: Checkpoint,
-    moments: Moments,
-    progress: Progress,
-    rate: float,
-    schedule: Mapping[str, object],
-) -> None:
+def save_state(saved: Checkpoint, moments: Moments, progress: Progress, rate: float) -> None:
     if not all(np.isfinite(array).all() for array in saved.weights.values()):
         raise RunError("the weights hold NaN or infinity; the last checkpoint is kept")
     optimiser: dict[str, Any] = {
@@ -52,7 +45,6 @@ def save_state(
         "epoch": progress.epoch,
         "global_step": progress.global_step,
         "rscan": {"format": FORMAT, **asdict(progress)},
-        SCHEDULE: dict(schedule),
     }
     path = saved.path
     assert saved.spec
@@ -85,12 +77,6 @@ def load_progress(prefix: str | Path) -> Progress:
         return Progress(**ours)
     except (KeyError, TypeError, ValueError):
         raise InputError(f"{path} does not hold a training's state") from None
-
-
-def load_schedule(prefix: str | Path) -> dict[str, object]:
-    """Empty for a checkpoint of PaddleOCR, or of an earlier version."""
-    stored = read_pickle(file_of(prefix, ".states"))[0].get(SCHEDULE)
-    return stored if isinstance(stored, dict) else {}
 
 
 def load_optimiser(

@@ -4,7 +4,7 @@ import logging
 import math
 import signal
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from threading import Event
@@ -24,11 +24,11 @@ from rscan.model.checkpoint import Checkpoint, file_of, load_checkpoint
 from rscan.model.network import RobustScanner
 from rscan.ranks import Ranks
 from rscan.training.fine_tuning import charset_layers
-from rscan.training.folder import continues_in_place
+from rscan.training.folder import continues_in_place, earlier_schedule
 from rscan.training.monitor import Monitor
 from rscan.training.optimiser import Optimiser
-from rscan.training.schedule import changes, described, learning_rate
-from rscan.training.state import Progress, load_optimiser, load_progress, load_schedule, save_state
+from rscan.training.schedule import described, learning_rate
+from rscan.training.state import Progress, load_optimiser, load_progress, save_state
 from tipc_common.errors import InputError, RunError
 from tipc_common.guards import on_signals
 from tipc_common.results.writer import ResultWriter
@@ -123,14 +123,15 @@ class Trainer:
             kept = load_progress(self.folder / "best_accuracy")
             self.best_on_disk = kept.best.get(self.indicator, -1.0)
         log.info("resume from %s, after step %d", prefix, progress.global_step)
-        known = {"steps per epoch": progress.per_epoch} if progress.per_epoch else {}
-        self._tell_of_other_schedule(load_schedule(prefix) or known, rate)
+        self._tell_of_other_schedule(saved.path, progress.per_epoch, rate)
 
-    def _described_schedule(self) -> dict[str, object]:
-        return described(self.schedule, self.batches.per_epoch, self.general.epoch_num)
-
-    def _tell_of_other_schedule(self, then: Mapping[str, object], rate: float | None) -> None:
-        moved = changes(then, self._described_schedule())
+    def _tell_of_other_schedule(self, checkpoint: Path, per_epoch: int, rate: float | None) -> None:
+        """`per_epoch` and `rate` are the checkpoint's, if it has them."""
+        then = earlier_schedule(checkpoint)
+        now = described(self.schedule, self.general.epoch_num)
+        moved = [f"{key} {old} -> {now[key]}" for key, old in then.items() if old != now[key]]
+        if per_epoch not in (0, self.batches.per_epoch):
+            moved.append(f"steps per epoch {per_epoch} -> {self.batches.per_epoch}")
         if rate is not None and not math.isclose(rate, self._rate(), rel_tol=1e-4):
             moved.append(f"the next step's rate {rate:.4g} -> {self._rate():.4g}")
         if moved:
@@ -261,8 +262,7 @@ class Trainer:
         names = {key: tensor.name for key, tensor in self.network.state_dict().items()}
         path = file_of(self.folder / name, ".pdparams")
         saved = Checkpoint(path, self.network.weights(), self.config.spec, names)
-        schedule = self._described_schedule()
-        save_state(saved, self.optimiser.moments(), self.progress, self._rate(), schedule)
+        save_state(saved, self.optimiser.moments(), self.progress, self._rate())
         log.info("save model in %s", self.folder / name)
 
     def _summarise(self) -> None:

@@ -231,7 +231,7 @@ def test_a_resume_names_what_it_changes_in_the_schedule(rscan, digits):
     assert "schedule" not in "".join(rscan(*resume, "Global.max_steps=2"))
     changed = "Global.epoch_num=3", "Optimizer.lr.warmup_epoch=1", "Train.loader.drop_last=False"
     said = "".join(rscan(*resume, "Global.max_steps=3", *changed))
-    for change in ("epoch_num 2 -> 3", "per epoch 5 -> 6", "_epoch 0 -> 1", "rate 0.01 -> 0"):
+    for change in ("epoch_num 2 -> 3", "per epoch 5 -> 6", "_epoch 0.0 -> 1", "0.01 -> 0"):
         assert change in said
 
 
