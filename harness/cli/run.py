@@ -19,6 +19,7 @@ from harness.run.lifecycle import execute_run
 from harness.run.missing import Missing, refusal_lines
 from harness.run.opening import REPORTS, new_run, reopen_run
 from harness.run.resume import drop_outdated
+from harness.verdict import FAILED
 from tipc_common.errors import InputError
 from tipc_common.render import printable
 
@@ -57,9 +58,13 @@ def run(arguments: Namespace) -> int:
     importing = Thread(target=import_module, args=["pandas"])
     importing.start()
     try:
-        execute_run(opened, arguments.jobs, arguments.fail_fast)
+        is_complete = execute_run(opened, arguments.jobs, arguments.fail_fast)
     finally:
         importing.join()
+    if is_complete and any(record.status == FAILED for record in opened.run.steps):
+        from harness.run.locating import locate_faults
+
+        locate_faults(opened, arguments.jobs)
     from harness.report.write import write_reports
 
     among_others = opened.run.folder.parent == REPORTS.resolve()

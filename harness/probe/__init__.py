@@ -19,6 +19,7 @@ STEPS_VARIABLE = "TIPC_STEPS"  # the program ends after this many
 BATCHES_VARIABLE = "TIPC_BATCHES"  # the most that a loader yields in an epoch
 VARIANT_VARIABLE = "TIPC_VARIANT"  # the fields of a Variant: how a run that measures noise differs
 NUDGE_VARIABLE = "TIPC_NUDGE"  # FACTOR,LAYER: a fault that `prove` plants
+LOCATE_VARIABLE = "TIPC_LOCATE"  # the file of an Order, in a rerun that locates a fault
 COVERAGE_VARIABLE = "TIPC_COVERAGE"  # where coverage.py lies, when `prove` needs it
 PROGRAMS_VARIABLE = "TIPC_PROGRAMS"  # set for a watched shell script, until a Python takes it
 RESULTS_VARIABLE = "TIPC_RESULTS"

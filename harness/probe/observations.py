@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import Any
 
 FOLDER = "observations"  # within the trace's
+EXPORT_LIMIT = 1e-4  # float32 rounding gives about 1e-7 a layer
 
 
 @dataclass
@@ -223,3 +225,11 @@ class ExportRun(Observation):
     model: str = ""
     is_exact: bool = False  # the exported file itself, on the CPU, at full precision
     error: float = 0.0  # relative to the output's size
+    shapes: str = ""  # of the two outputs, if they differ
+    made_up: str = ""  # the shapes of the input, if we ran the export and not the program
+    # After a red, the fields of a Listing under `model` and `graph`, or the `problem` with them:
+    listings: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def fails(self) -> bool:
+        return self.is_exact and self.error > EXPORT_LIMIT

@@ -133,6 +133,8 @@ class Samples:
     inputs: list[Rows]
     outputs: list[Rows]
     ordered: bool  # whether an export keeps the order of the outputs, as it does a tuple's
+    call: tuple[str, str, int] = ("", "", 0)  # its event's subject, layer and number
+    is_engine: bool = False
 
 
 def stride_at(number: int) -> int:

@@ -16,6 +16,7 @@ class Finding:
     seen: str  # a sentence without its full stop, which says when and in what
     at: Observation | None = None  # for the rank and the user's line
     fails: bool = True  # else it is only suspect
+    place: str = ""  # the layer, if it names one
     rule: str = ""
     cure: str = ""
 

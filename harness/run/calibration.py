@@ -27,7 +27,7 @@ from harness.plan.model import (
 from harness.probe import VARIANT_VARIABLE
 from harness.record.environment import THREAD_VARIABLES
 from harness.record.open_run import OpenRun
-from harness.record.run import Run
+from harness.record.run import Run, StepRecord
 from harness.record.written import results_among_written
 from harness.run.lifecycle import execute_run, warn_of_gaps
 from tipc_common.errors import RunError
@@ -169,6 +169,18 @@ def _run_variants(opened: OpenRun, suites: list[Suite], folder: Path, jobs: int 
         if not execute_run(replace(opened, run=run, suites=suites), allowed, quiet=True):
             raise KeyboardInterrupt
     return run
+
+
+def run_again(
+    opened: OpenRun, steps: Sequence[Step], folder: Path, jobs: int | None
+) -> list[StepRecord]:
+    """Changed copies of the run's steps, each isolated, on what the others left in the run."""
+    suites = []
+    for number, step in enumerate(steps, 1):
+        own = [replace(suite, steps=(step,)) for suite in opened.suites if suite.name == step.suite]
+        (suite,) = _alone(replace(opened, suites=own), [step.key], folder)
+        suites.append(_numbered(suite, f"{number}-{suite.name}", suite.steps, folder))
+    return _run_variants(opened, suites, folder, jobs).steps
 
 
 class Calibration:

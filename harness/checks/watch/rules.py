@@ -43,6 +43,7 @@ class Rules(Check):
         counted = [finding for finding in found if finding.rule not in self.allow]
         failures = [finding.text(run.has_ranks) for finding in counted if finding.fails]
         verdict = Verdict(FAILED if failures else PASSED, "\n".join(failures), len(failures), 0)
+        verdict.place = next((one.place for one in counted if one.fails and one.place), "")
         verdict.warnings = [finding.text(run.has_ranks) for finding in counted if not finding.fails]
         verdict.blind_spots = list(dict.fromkeys(one.what for one in run.of(Unobserved)))
         if not failures:

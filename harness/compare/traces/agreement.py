@@ -14,12 +14,15 @@ SAME_INPUT = 1e-5
 
 
 @dataclass
-class _Match:
+class Match:
     """Our call against one of the other step's, on the samples that both were given."""
 
     error: float
     output: str
-    problem: str = ""
+    problem: str
+    ours: Samples
+    theirs: Samples
+    rows: tuple[int, int]  # of a shared sample, in our call and in theirs
 
 
 def _shape(rows: Rows) -> tuple[int, ...]:
@@ -63,7 +66,7 @@ def _output_pairs(ours: Samples, theirs: Samples, errors: np.ndarray) -> list[tu
     return pairs
 
 
-def _match(ours: Samples, theirs: Samples, mine: np.ndarray, others: np.ndarray) -> _Match:
+def _match(ours: Samples, theirs: Samples, mine: np.ndarray, others: np.ndarray) -> Match:
     errors = np.array(
         [
             [
@@ -79,14 +82,15 @@ def _match(ours: Samples, theirs: Samples, mine: np.ndarray, others: np.ndarray)
     one, other = ours.outputs[now], theirs.outputs[then]
     name = one.name.strip("[]") or "the output"
     problem = f"{name} has the shape {list(one.shape)} for each sample, not {list(other.shape)}"
-    return _Match(float(errors[now, then]), name, problem if _shape(one) != _shape(other) else "")
+    problem = problem if _shape(one) != _shape(other) else ""
+    rows = int(mine[0]), int(others[0])
+    return Match(float(errors[now, then]), name, problem, ours, theirs, rows)
 
 
-def _matches(ours: Sequence[Samples], theirs: Sequence[Samples]) -> Iterator[tuple[_Match, int]]:
+def matches_between(ours: Sequence[Samples], theirs: Sequence[Samples]) -> Iterator[Match]:
     """For each of our samples that they saw too. Of their models, the nearest one counts."""
-    before = 0
     for call in ours:
-        best: dict[int, _Match] = {}
+        best: dict[int, Match] = {}
         for other in theirs:
             # A backbone takes the same images as the whole model, and gives another kind of thing.
             if _axes(call).isdisjoint(_axes(other)):
@@ -96,20 +100,35 @@ def _matches(ours: Sequence[Samples], theirs: Sequence[Samples]) -> Iterator[tup
                 match = _match(call, other, mine, shared[mine].argmax(1))
                 for sample in mine.tolist():
                     best[sample] = min(best.get(sample, match), match, key=lambda one: one.error)
-        yield from ((match, before + sample + 1) for sample, match in best.items())
-        before += len(call.inputs[0].values)
+        yield from best.values()
+
+
+def samples_of(trace: Trace) -> list[Samples]:
+    return [one for process in trace.processes for one in process.samples]
+
+
+def paired_inputs(ours: Samples, theirs: Samples, rows: tuple[int, int]) -> dict[str, str]:
+    """The names of our inputs, by theirs that hold the same sample."""
+    pairs: dict[str, str] = {}
+    for one in ours.inputs:
+        for other in theirs.inputs:
+            is_free = other.name not in pairs and one.name not in pairs.values()
+            if (
+                is_free
+                and _shape(one) == _shape(other)
+                and _distances(one, other)[rows] < SAME_INPUT
+            ):
+                pairs[other.name] = one.name
+    return pairs
 
 
 def compare_outputs(ours: Trace, theirs: Trace, limit: float | None, whose: str) -> Verdict:
-    sides = (
-        [one for process in side.processes for one in process.samples] for side in (ours, theirs)
-    )
-    matches = list(_matches(next(sides), next(sides)))
+    matches = list(matches_between(samples_of(ours), samples_of(theirs)))
     if not matches:
         return Verdict(
             SKIPPED, f"none of its models has an input and a kind of output that {whose} had"
         )
-    worst, _ = max(matches, key=lambda found: found[0].error)
+    worst = max(matches, key=lambda match: match.error)
     shared = f"on {len(matches)} shared inputs"
     if worst.problem:
         return Verdict(FAILED, f"{shared}, {worst.problem} as in {whose}", place=worst.output)

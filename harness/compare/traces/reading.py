@@ -57,7 +57,8 @@ def _samples_from(fields: dict[str, Any]) -> Samples:
         [Rows(name, tuple(shape), np.array(values)) for name, shape, values in fields[side]]
         for side in ("inputs", "outputs")
     )
-    return Samples(inputs, outputs, fields["ordered"])
+    call = tuple(fields.get("call", Samples.call))
+    return Samples(inputs, outputs, fields["ordered"], call, fields.get("is_engine", False))
 
 
 def _read_process(path: Path) -> Process:

@@ -28,7 +28,7 @@ LOST = (signal.SIGKILL, 0)  # the answer of a process that was killed before it 
 # Only the probe reads these, and it starts after the fork.
 PROBE_VARIABLES = (
     *(probe.WATCH_VARIABLE, probe.VARIANT_VARIABLE, probe.NUDGE_VARIABLE),
-    *(probe.STEPS_VARIABLE, probe.BATCHES_VARIABLE),
+    *(probe.STEPS_VARIABLE, probe.BATCHES_VARIABLE, probe.LOCATE_VARIABLE),
 )
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from .. import VARIANT_VARIABLE
+from .. import LOCATE_VARIABLE, VARIANT_VARIABLE
 from ..watch.calls import CallWatcher
 from .answers import AnswerObserver
 from .clipping import ClippingObserver
@@ -39,7 +39,12 @@ def attach(calls: CallWatcher) -> None:
         return
     module = calls.framework.module
     library = NOTEBOOK.attempt("of the library", LIBRARIES[module.__name__], module)
-    made = [NOTEBOOK.attempt(kind.topic, kind, calls, library) for kind in OBSERVERS if library]
+    kinds: tuple[type[Observer], ...] = OBSERVERS
+    if os.environ.get(LOCATE_VARIABLE):
+        from ..locate.rerun import RerunObserver
+
+        kinds = (RerunObserver,)
+    made = [NOTEBOOK.attempt(kind.topic, kind, calls, library) for kind in kinds if library]
     listening = {
         moment: [
             (observer.topic, getattr(observer, moment))

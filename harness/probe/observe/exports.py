@@ -1,5 +1,6 @@
-"""Exports against the models that they came from, on the inputs that the program gives them.
+"""Exports against the models that they came from.
 
+Each is tried as it is written, on an input of our own, and then on those that the program gives it.
 The model runs as a copy that was made before the export, so the program's own stays as it is.
 """
 
@@ -9,15 +10,28 @@ import copy
 import math
 import os
 import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import islice, permutations
 from pathlib import Path
-from typing import Any, Callable, NamedTuple
+from types import MethodType
+from typing import Any, Callable
 
 import numpy as np
 
-from ..observations import ExportRun, Unobserved
+from ..locate import made_up, onnx_file
+from ..locate.aside import aside
+from ..locate.eager import list_model
+from ..locate.flow import as_array
+from ..locate.graph import Feed, Graph
+from ..locate.onnx_graph import OnnxGraph
+from ..locate.paddle_graph import PaddleGraph
+from ..locate.rerun import served_by
+from ..observations import EXPORT_LIMIT, ExportRun, Unobserved
 from ..watch import engines
 from ..watch.identity import IdentityMap
-from ..watch.measuring import arrays_in, host_values
+from ..watch.measuring import arrays_in
 from ..watch.models import Place
 from .notebook import NOTEBOOK, around
 from .observer import Observer
@@ -26,14 +40,24 @@ MAX_VALUES = 50_000_000  # of a model that is copied
 MAX_EXPORTS = 4
 FIRST_RUNS = 2  # of an engine; after those, only runs with new shapes
 MAX_RUNS = 6
+MAX_ORDERS = 24  # in which a graph may take the model's inputs
+MAX_ERROR = 1e9
+NUDGE = 1e-6  # of an input, which moves the output as much as rounding may
+NOISE_FACTOR = 10
+GRAPH_SUFFIXES = (".onnx", ".json", ".pdmodel", "")
 HOOKS = ("_forward_hooks", "_forward_post_hooks")  # a copy's would report to the program
 ROUNDS_OTHERWISE = ("use_gpu", "use_xpu", "mkldnn_int8_enabled", "onednn_int8_enabled")
 _SUFFIX = re.compile(r"\.(onnx|json|pdmodel|pt|pth|ts)$")
 
 
-class _Export(NamedTuple):
+@dataclass
+class _Export:
     stem: str
     model: Any
+    arguments: Any = None  # the exporter's examples or InputSpecs: positional, and by name
+    file: str = ""
+    stamp: object = None  # of that file, when we tried it
+    trial: ExportRun | None = None
 
 
 def _stem(path: Any) -> str:
@@ -41,8 +65,37 @@ def _stem(path: Any) -> str:
     return _SUFFIX.sub("", os.path.realpath(path)) if is_path else ""
 
 
-def _as_array(value: Any) -> np.ndarray:
-    return host_values(value).reshape(tuple(value.shape))
+def _stamp(path: str) -> object:
+    status = Path(path).stat() if Path(path).is_file() else None
+    return status and (status.st_ctime_ns, status.st_size)
+
+
+def _arrays(value: Any) -> list[np.ndarray]:
+    return [as_array(one) for _, one in arrays_in(value)]
+
+
+def _graph_in(file: str) -> Graph:
+    is_paddle = file.endswith((".json", ".pdmodel"))
+    return PaddleGraph.of_file(file) if is_paddle else OnnxGraph.of_file(file)
+
+
+def _is_rounded(engine: Any) -> bool:
+    """The program may have quantised the file under the same name."""
+    if config := engines.CONFIGS.get(engine):
+        return PaddleGraph(config).is_rounded()
+    path = getattr(engine, "_model_path", None)
+    return onnx_file.is_rounded(
+        Path(path).read_bytes() if path else getattr(engine, "_model_bytes", b"")
+    )
+
+
+def _other_shapes(ours: list[np.ndarray], eager: list[np.ndarray]) -> str:
+    """If each has one output, of the same kind but not of the same size."""
+    if len(ours) == len(eager) == 1:
+        one, other = ours[0], eager[0]
+        if (one.ndim, one.dtype) == (other.ndim, other.dtype) and one.size != other.size:
+            return f"{list(one.shape)}, not {list(other.shape)}" if one.dtype.kind == "f" else ""
+    return ""
 
 
 def _error(ours: list[np.ndarray], eager: list[np.ndarray]) -> float | None:
@@ -55,8 +108,8 @@ def _error(ours: list[np.ndarray], eager: list[np.ndarray]) -> float | None:
             sizes = [max(np.square(other, dtype=np.float64).mean(), 1e-8) for other in alike]
             gaps = [np.square(wide - other).mean() for other in alike]
             error = math.sqrt(min(gap / size for gap, size in zip(gaps, sizes)))
-            errors.append(error if error < 1e9 else 1e9)
-    return max(errors, default=None)
+            errors.append(error if error < MAX_ERROR else MAX_ERROR)
+    return MAX_ERROR if _other_shapes(ours, eager) else max(errors, default=None)
 
 
 class ExportObserver(Observer):
@@ -67,7 +120,12 @@ class ExportObserver(Observer):
         self._stems: IdentityMap[str] = IdentityMap()  # of engines and of loaded graphs
         self._shapes: IdentityMap[list[object]] = IdentityMap()  # that each has been checked on
         self._inputs: list[np.ndarray] = []
+        self._begun: tuple[_Export, dict[str, object]] | None = None  # with its files' stamps
+        self._has_located = False
+        self._pid = os.getpid()
         module = self.library.module
+        self.recorder.finishers.append(lambda: NOTEBOOK.attempt(self.topic, self._try_changed))
+        self.calls.after_export = lambda: NOTEBOOK.attempt(self.topic, self._exported)
         engines.LISTENERS.append(self._engine_ran)
         self.calls.before_export = lambda *given: NOTEBOOK.attempt(self.topic, self._copy, *given)
         around(module.jit, ["load"], self.topic, after=self._loaded)
@@ -79,25 +137,139 @@ class ExportObserver(Observer):
             around(module.jit, ["trace"], self.topic, after=self._traced)
 
     def _copy(self, model: Any, args: Any, kwargs: Any) -> None:
-        stem = next(filter(None, map(_stem, (*args, *kwargs.values()))), "")
+        self._begun = None
+        path = next(filter(_stem, (*args, *kwargs.values())), None)
+        stem = _stem(path)
         if traced := self._stems.get(model):  # it is being saved
-            self._exports += [
-                one._replace(stem=stem) for one in self._exports if one.stem == traced
-            ]
+            self._exports += [replace(e, stem=stem) for e in self._exports if e.stem == traced]
             return
         self._exports = [one for one in self._exports if one.stem != stem][1 - MAX_EXPORTS :]
-        layers = (vars(layer) for _, layer in self.framework.named_layers(model))
-        has_hooks = any(fields.get(name) for fields in layers for name in HOOKS)
-        if has_hooks or self.framework.hides_layers(model):
+        layers = [layer for _, layer in self.framework.named_layers(model)]
+        has_hooks = any(vars(layer).get(name) for layer in layers for name in HOOKS)
+        is_loaded = any(type(layer).__name__.endswith("TranslatedLayer") for layer in layers)
+        is_compiled = self.library.name == "torch" and self.framework.hides_layers(model)
+        if has_hooks or is_loaded or is_compiled:
             return
         if sum(math.prod(one.shape) for one in model.parameters()) > MAX_VALUES:
             NOTEBOOK.write(Unobserved(what=f"the export of {type(model).__name__}, for its size"))
             return
+        export = _Export(stem, self._eager_copy(model, layers))
+        self._exports.append(export)
+        if path and (arguments := self._arguments(model, args, kwargs)):
+            export.arguments = made_up.kept(arguments)
+            files = (os.path.realpath(path) + suffix for suffix in GRAPH_SUFFIXES)
+            self._begun = export, {file: _stamp(file) for file in files}
+
+    def _eager_copy(self, model: Any, layers: list[Any]) -> Any:
+        """Copying a static function would turn the program's own back into an eager one."""
+        forwards = (vars(layer).get("forward") for layer in layers)
+        left_out = {id(one): one for one in forwards if hasattr(one, "dygraph_function")}
         with self.library.leaving_no_mark():
-            twin = copy.deepcopy(model)
+            twin = copy.deepcopy(model, left_out)
         for _, layer in self.framework.named_layers(twin):
             layer.training = False
-        self._exports.append(_Export(stem, twin))
+            if function := getattr(vars(layer).get("forward"), "dygraph_function", None):
+                vars(layer)["forward"] = MethodType(getattr(function, "__func__", function), layer)
+        return twin
+
+    def _arguments(self, model: Any, args: Any, kwargs: Any) -> tuple[Any, Any] | None:
+        """What the exporter calls the model with."""
+        if self.library.name == "torch":
+            given = dict(zip(("model", "args"), args), **kwargs).get("args")
+            if given is None or _stem(given):  # torch.jit.save has the path there
+                return None
+            positional = list(given) if isinstance(given, tuple) else [given]
+            has_named = len(positional) > 1 and isinstance(positional[-1], dict)
+            return positional, kwargs.get("kwargs") or (positional.pop() if has_named else {})
+        specs = dict(zip(("layer", "path", "input_spec"), args), **kwargs).get("input_spec")
+        specs = specs or getattr(model.forward, "_input_spec", None)
+        return (list(specs), {}) if specs and not kwargs.get("output_spec") else None
+
+    def _exported(self) -> None:
+        if self._begun:
+            export, stamps = self._begun
+            export.file = next((file for file in stamps if _stamp(file) != stamps[file]), "")
+            self._try_if_changed(export)
+
+    def _try_changed(self) -> None:
+        """The program may have simplified or mended a file since it wrote it."""
+        for export in self._exports if os.getpid() == self._pid else ():
+            self._try_if_changed(export)
+
+    def _try_if_changed(self, export: _Export) -> None:
+        if not export.file or _stamp(export.file) in (None, export.stamp):
+            return
+        export.stamp = _stamp(export.file)
+        model = type(export.model).__name__
+        found: dict[str, Any] = {"problem": "the model is on a GPU"}
+        if all(map(self.framework.on_host, export.model.parameters())):
+            found = aside(lambda: self._trial(export))
+        seen = export.trial = export.trial or ExportRun(engine=Path(export.file).name, model=model)
+        vars(seen).update(found.pop("trial", {"error": 0.0, "made_up": ""}), listings=found)
+        NOTEBOOK.write(seen)
+        if not seen.made_up:
+            why = found["problem"]
+            NOTEBOOK.write(Unobserved(what=f"the export of {model}, on an input of ours ({why})"))
+
+    def _trial(self, export: _Export) -> Iterator[dict[str, Any]]:
+        """The first input that both the model and the graph take decides."""
+        graph = _graph_in(export.file)
+        if self.library.name == "paddle":
+            self.library.module.disable_static()
+            self.library.module.jit.enable_to_static(False)
+        first_problem = None
+        for arguments in made_up.inputs_for(export.arguments):
+            try:
+                eager = self._called(export.model, arguments)
+                error, feed, outputs = self._nearest_run(graph, _arrays(arguments), eager)
+                break
+            except Exception as problem:
+                first_problem = first_problem or problem
+        else:
+            raise first_problem or LookupError
+        # Noise is no input that the model was made for, and on it, rounding may decide the answer.
+        if error > EXPORT_LIMIT:
+            nudged = made_up.nudged(arguments, NUDGE)
+            noise = _error(self._called(export.model, nudged), eager) or 0
+            if noise > EXPORT_LIMIT / NOISE_FACTOR and error <= NOISE_FACTOR * noise:
+                raise ArithmeticError(f"rounding alone moves the model's output by {noise:.2g}")
+        seen = ExportRun(is_exact=not graph.is_rounded(), error=error)
+        seen.shapes = _other_shapes(outputs, eager)
+        seen.made_up = ", ".join(str(list(array.shape)) for array in feed.values())
+        yield {"trial": {n: getattr(seen, n) for n in ("is_exact", "error", "shapes", "made_up")}}
+        if seen.fails:
+            yield from self._listings(
+                export.model, arguments, graph, feed, dict(enumerate(outputs))
+            )
+
+    def _nearest_run(
+        self, graph: Graph, inputs: list[np.ndarray], eager: list[np.ndarray]
+    ) -> tuple[float, Feed, list[np.ndarray]]:
+        """An exporter may sort the inputs, and drop those that are not used."""
+        names = graph.input_names()
+        runs = []
+        problem: Exception = LookupError("its inputs or outputs cannot be paired with the model's")
+        for order in islice(permutations(inputs, len(names)), MAX_ORDERS):
+            feed = dict(zip(names, order))
+            try:
+                outputs = graph.run_plain(feed)
+            except Exception as error:
+                problem = error
+                continue
+            if (found := _error(outputs, eager)) is not None:
+                runs.append((found, feed, outputs))
+                if found <= EXPORT_LIMIT:
+                    break
+        if not runs:
+            raise problem
+        return min(runs, key=lambda run: run[0])
+
+    def _listings(
+        self, model: Any, arguments: Any, graph: Graph, feed: Feed, served: dict[int, np.ndarray]
+    ) -> Iterator[dict[str, Any]]:
+        listing = list_model(self.framework, model, *self._tensors(model, arguments))
+        yield {"model": listing.to_json()}
+        yield from ({"graph": one.to_json()} for one in graph.listings(feed, served))
 
     def _loaded(self, _: Any, graph: Any, /, *args: Any, **kwargs: Any) -> None:
         self._stems.set(graph, _stem(next(iter((*args, *kwargs.values())))))
@@ -106,7 +278,7 @@ class ExportObserver(Observer):
         is_model = isinstance(next(iter(args), None), self.framework.layer_class)
         if is_model and self._exports and not self._exports[-1].stem:
             stem = self._stems.set(graph, f"traced {id(graph)}")
-            self._exports[-1] = self._exports[-1]._replace(stem=stem)
+            self._exports[-1].stem = stem
 
     def _lowered(self, config: Any) -> None:
         self._stems.set(config, "rounded")
@@ -124,59 +296,90 @@ class ExportObserver(Observer):
 
     def before_call(self, layer: Any, place: Place, inputs: Any) -> None:
         is_graph = self._exports and self._stems.get(layer)
-        self._inputs = [_as_array(one).copy() for _, one in arrays_in(inputs)] if is_graph else []
+        self._inputs = [one.copy() for one in _arrays(inputs)] if is_graph else []
 
     def after_call(self, layer: Any, place: Place, output: Any) -> None:
         stem = self._stems.get(layer)
         if self._inputs and any(one.stem == stem for one in self._exports):
-            self._compare(layer, f"the graph of {place.model.name}", self._inputs, lambda: output)
+            feed = {str(at): one for at, one in enumerate(self._inputs)}
+            self._compare(layer, f"the graph of {place.model.name}", feed, lambda: output)
 
     def _engine_ran(self, engine: Any, name: str, inputs: Any, outputs: Callable[[], Any]) -> None:
         def compare() -> None:
             fed = inputs()
             if hasattr(engine, "get_inputs"):  # in the order of the graph, which is the model's
                 fed = {one.name: fed[one.name] for one in engine.get_inputs() if one.name in fed}
-            self._compare(engine, name, [_as_array(one) for one in fed.values()], outputs)
+            self._compare(engine, name, {key: as_array(one) for key, one in fed.items()}, outputs)
 
         if self._exports:
             NOTEBOOK.attempt(self.topic, compare)
 
-    def _compare(self, engine: Any, name: str, inputs: list[np.ndarray], outputs: Any) -> None:
+    def _compare(self, engine: Any, name: str, feed: Feed, outputs: Callable[[], Any]) -> None:
         checked = self._shapes.get(engine) or self._shapes.set(engine, [])
-        shapes = [one.shape for one in inputs]
+        shapes = [one.shape for one in feed.values()]
         if len(checked) >= (FIRST_RUNS if shapes in checked else MAX_RUNS):
             return
         checked.append(shapes)
         path = getattr(engine, "_model_path", None)
         stem = self._stems.get(engine) or _stem(path)
         own = [one for one in self._exports if one.stem == stem]
-        ours = [_as_array(one) for _, one in arrays_in(outputs())]
-        errors = [
-            (error, type(export.model).__name__)
-            for export in own or self._exports
-            if (error := _error(ours, self._eager(export.model, inputs))) is not None
-        ]
-        if errors:
-            error, model = min(errors)
-            is_quantised = bool(stem and path) and b"Quantize" in Path(str(path)).read_bytes()
-            is_unnamed = [one.stem for one in self._exports] == [""]  # it was saved afterwards
-            providers: list[str] = getattr(engine, "get_providers", list)()
-            is_on_cpu = set(providers) <= {
-                "CPUExecutionProvider",
-                "AzureExecutionProvider",
-            } and all(map(self.framework.on_host, self._exports[-1].model.parameters()))
-            is_exact = (bool(own) or is_unnamed) and is_on_cpu and not is_quantised
-            NOTEBOOK.write(ExportRun(engine=name, model=model, error=error, is_exact=is_exact))
+        ours = _arrays(outputs())
+        runs = []
+        for export in own or self._exports:
+            eager = self._eager(export.model, list(feed.values()))
+            other_shapes = _other_shapes(ours, eager)
+            if (own or not other_shapes) and (error := _error(ours, eager)) is not None:
+                runs.append((error, other_shapes, export))
+        if not runs:
+            return
+        error, other_shapes, export = min(runs, key=lambda run: run[0])
+        is_unnamed = [one.stem for one in self._exports] == [""]  # it was saved afterwards
+        seen = ExportRun(engine=name, model=type(export.model).__name__, error=error)
+        seen.shapes = other_shapes
+        seen.is_exact = (bool(own) or is_unnamed) and self._is_on_cpu(engine, export.model)
+        with suppress(OSError):  # the file has gone since it was loaded
+            seen.is_exact = seen.is_exact and not (seen.fails and _is_rounded(engine))
+        NOTEBOOK.write(seen)
+        if seen.fails and not self._has_located:
+            self._has_located = True
+            seen.listings = aside(lambda: self._locate(export, engine, feed, outputs()))
+            NOTEBOOK.write(seen)
+
+    def _is_on_cpu(self, engine: Any, model: Any) -> bool:
+        providers: list[str] = getattr(engine, "get_providers", list)()
+        is_local = set(providers) <= {"CPUExecutionProvider", "AzureExecutionProvider"}
+        return is_local and all(map(self.framework.on_host, model.parameters()))
+
+    def _locate(
+        self, export: _Export, engine: Any, feed: Feed, outputs: Any
+    ) -> Iterator[dict[str, Any]]:
+        arguments: Any = list(feed.values()), {}
+        if not isinstance(engine, self.framework.layer_class):
+            graph, served = served_by(engine, outputs)
+        elif export.file:  # paddle.jit.load has read it
+            graph = _graph_in(export.file)
+            feed = dict(zip(graph.input_names(), feed.values()))
+            served = dict(enumerate(_arrays(outputs)))
+        else:
+            raise NotImplementedError("only ONNX Runtime and Paddle Inference show their nodes")
+        return self._listings(export.model, arguments, graph, feed, served)
+
+    def _tensors(self, model: Any, arguments: Any) -> Any:
+        beside = next(iter(model.parameters()))
+        return made_up.mapped(arguments, lambda array: self.library.tensor(array, beside))
+
+    def _called(self, model: Any, arguments: Any) -> list[np.ndarray]:
+        with self.library.leaving_no_mark():
+            args, kwargs = self._tensors(model, arguments)
+            state = self.library.random_state()
+            output = self.calls.unwatched(model, *args, **kwargs)
+            if state != self.library.random_state():
+                raise ArithmeticError("the model draws random numbers")
+            return _arrays(output)
 
     def _eager(self, model: Any, inputs: list[np.ndarray]) -> list[np.ndarray]:
         """Nothing if the model does not take the engine's inputs as they are."""
         try:
-            with self.library.leaving_no_mark():
-                beside = next(iter(model.parameters()))
-                tensors = [self.library.tensor(one, beside) for one in inputs]
-                state = self.library.random_state()
-                output = self.calls.unwatched(model, *tensors)
-                is_random = state != self.library.random_state()
-                return [] if is_random else [_as_array(one) for _, one in arrays_in(output)]
+            return self._called(model, (inputs, {}))
         except Exception:
             return []

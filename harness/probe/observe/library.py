@@ -5,7 +5,7 @@ from __future__ import annotations
 import pickle
 import sys
 from abc import ABC, abstractmethod
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any, Iterator
 
 from ..watch.identity import IdentityMap
@@ -190,8 +190,10 @@ class PaddleLibrary(Library):
     def leaving_no_mark(self) -> Iterator[None]:
         paddle = self.module
         state = paddle.get_rng_state()
+        # PaddleOCR exports in static mode, to get the old format from Paddle 3.
+        eager = nullcontext() if paddle.in_dynamic_mode() else paddle.base.dygraph.guard()
         try:
-            with paddle.no_grad(), paddle.utils.unique_name.guard():
+            with eager, paddle.no_grad(), paddle.utils.unique_name.guard():
                 yield
         finally:
             paddle.set_rng_state(state)

@@ -47,14 +47,16 @@ class Call:
             entry = Entry(Kind.LAYER, name, use=self.uses[name])
             add_arrays(self.recorder, self.event, entry, list(arrays_in(output)))
 
-    def add_output(self, output: Any, ordered: bool) -> None:
+    def add_output(self, output: Any, ordered: bool, is_engine: bool = False) -> None:
         event = self.event
         arrays = outputs_in(output)
         add_arrays(self.recorder, event, Entry(Kind.OUTPUT), arrays)
         if not arrays and output is not None and event.role is Role.MODEL:
             self.recorder.blind_spot(f"the output of {event.subject}, a {type(output).__name__}")
         if self.input_rows and (rows := by_sample(arrays, self.batch)):
-            self.recorder.add_samples(event, Samples(self.input_rows, rows, ordered))
+            call = event.subject, event.layer, event.number
+            samples = Samples(self.input_rows, rows, ordered, call, is_engine)
+            self.recorder.add_samples(event, samples)
 
 
 def _argument_values(args: Any, kwargs: Mapping[str, Any]) -> Any:
@@ -73,6 +75,7 @@ class CallWatcher:
         self.before_call: Callable[[], None] = lambda: None
         self.tell_observers: Callable[..., None] = lambda moment, *given: None
         self.before_export: Callable[[Any, Any, Any], None] = lambda model, args, kwargs: None
+        self.after_export: Callable[[], None] = lambda: None
         self.last_detailed_step = 0
 
     def install(self, patches: Patches) -> None:
@@ -112,6 +115,9 @@ class CallWatcher:
                         self.models.start(adopted, perturb=False)
                         adopted.is_fresh = VARIANT.perturbs  # should it be called later
                 self.before_export(model, args, kwargs)
+                result = self.unwatched(original, *args, **kwargs)
+                self.after_export()
+                return result
             return self.unwatched(original, *args, **kwargs)
 
         return export

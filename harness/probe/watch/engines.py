@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
+from importlib import import_module
 from typing import Any, Callable
 
+from .. import LOCATE_VARIABLE
 from ..observe.answers import note_answers
 from ..observe.notebook import NOTEBOOK
 from ..trace import Event, Happening, Mode
@@ -17,6 +19,12 @@ from .variant import VARIANT, scrambled
 _names: IdentityMap[str] = IdentityMap()
 _patches = Patches()
 LISTENERS: list[Callable[..., None]] = []
+CONFIGS: IdentityMap[Any] = IdentityMap()  # of Paddle's predictors
+
+
+def _follow_order() -> None:
+    if os.environ.get(LOCATE_VARIABLE):
+        import_module("..locate.rerun", __package__).rerun()
 
 
 def _name(engine: Any, title: str) -> str:
@@ -43,7 +51,7 @@ def _watch_run(
     result = run()
     with RECORDER.guard:
         if call:
-            call.add_output(outputs(result), ordered=True)
+            call.add_output(outputs(result), ordered=True, is_engine=True)
             RECORDER.end(call.event)
             NOTEBOOK.attempt(
                 "answers", note_answers, event.subject, inputs, lambda: outputs(result)
@@ -55,6 +63,7 @@ def _watch_run(
 
 def watch_onnx_runtime(runtime: Any) -> None:
     session_class = runtime.InferenceSession
+    _follow_order()
 
     def plain(value: Any) -> Any:
         return value.numpy() if isinstance(value, runtime.OrtValue) else value
@@ -128,8 +137,20 @@ def watch_paddle_inference(paddle: Any) -> None:
     handle_class = paddle.inference.Tensor
     read = handle_class.copy_to_cpu
 
+    def with_config(original: Any) -> Any:
+        """For create_predictor, which is given a config, and for a predictor's clone."""
+
+        def create(source: Any, *args: Any, **kwargs: Any) -> Any:
+            predictor = original(source, *args, **kwargs)
+            CONFIGS.set(predictor, CONFIGS.get(source) or source)
+            return predictor
+
+        return create
+
     def watched_run(original: Any) -> Any:
         def run(predictor: Any, *args: Any, **kwargs: Any) -> Any:
+            if RECORDER.thread.is_unwatched:
+                return original(predictor, *args, **kwargs)
             given = next(iter((*args, *kwargs.values())), None)
 
             def inputs() -> dict[str, Any]:
@@ -158,6 +179,8 @@ def watch_paddle_inference(paddle: Any) -> None:
 
         return run
 
+    _patches.wrap(paddle.inference, "create_predictor", with_config)
+    _patches.wrap(paddle.inference.Predictor, "clone", with_config)
     _patches.wrap(paddle.inference.Predictor, "run", watched_run)
     if VARIANT.scrambled:
         handle_class.copy_to_cpu = lambda handle: scrambled(read(handle))

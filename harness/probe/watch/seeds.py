@@ -14,7 +14,8 @@ import itertools
 import os
 import sys
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
@@ -61,6 +62,17 @@ def _next_child(name: str) -> int:
     """Counted by name, as libraries start programs of their own on some machines only."""
     _children[name] = _children.get(name, 0) + 1
     return hash((_lineage, zlib.crc32(name.encode(errors="replace")), _children[name]))
+
+
+@contextmanager
+def uncounted() -> Iterator[None]:
+    """For a child of our own, which must not change the seeds of the program's."""
+    before = dict(_children)
+    try:
+        yield
+    finally:
+        _children.clear()
+        _children.update(before)
 
 
 def _earlier_starts(name: str) -> int:

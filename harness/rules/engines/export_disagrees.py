@@ -2,12 +2,21 @@
 
 from collections.abc import Iterator
 
+from harness.compare.exports import Location, locate, not_located
+from harness.probe.locate import Listing
 from harness.probe.observations import ExportRun
 from harness.rules.base import Finding, Rule
 from harness.rules.evidence import Evidence
 
-LIMIT = 1e-4  # float32 rounding gives about 1e-7 a layer
 CONVERTED_LIMIT = 0.1  # on a GPU, or for a file that may have been quantised since
+
+
+def _location(seen: ExportRun) -> Location:
+    if "graph" not in seen.listings:
+        return not_located(seen.listings.get("problem") or "the program ended first")
+    graph, model = (Listing.from_json(seen.listings[side]) for side in ("graph", "model"))
+    graph.problem = graph.problem and f"{graph.problem} ({seen.listings['problem']})"
+    return locate(graph, model, seen.model)
 
 
 class ExportDisagrees(Rule):
@@ -17,11 +26,19 @@ class ExportDisagrees(Rule):
     )
 
     def find(self, run: Evidence) -> Iterator[Finding]:
-        for seen in run.of(ExportRun):
-            if seen.error > (LIMIT if seen.is_exact else CONVERTED_LIMIT):
-                yield Finding(
-                    f"on the same input, the output of {seen.engine} is off by {seen.error:.2g} of "
-                    f"its size from that of {seen.model} as it was exported",
-                    seen,
-                    fails=seen.is_exact,
-                )
+        for seen in sorted(run.of(ExportRun), key=lambda seen: bool(seen.made_up)):
+            if not (seen.fails or seen.error > CONVERTED_LIMIT):
+                continue
+            given = f"a trial input of {seen.made_up}" if seen.made_up else "the same input"
+            how = f"is off by {seen.error:.2g} of its size from"
+            if seen.shapes:
+                how = f"has the shape {seen.shapes} as"
+            text = f"on {given}, the output of {seen.engine} {how} that of {seen.model}"
+            finding = Finding(f"{text} as it was exported", seen, fails=seen.fails)
+            if seen.fails:
+                location = _location(seen)
+                finding.seen += location.sentences
+                finding.place = location.place
+            yield finding
+            if seen.fails:
+                return

@@ -1,0 +1,70 @@
+"""Inputs for an export that the program itself does not run."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from typing import Any, Callable
+
+import numpy as np
+
+from ..fingerprint import private_generator
+from ..values import framework_of
+from .flow import as_array
+
+BATCH = 2
+LENGTHS = (64, 320, 32, 224)  # for the other free axes, as a model may take only some
+_DTYPES = {"fp16": "float16", "fp32": "float32", "fp64": "float64"}
+
+
+def is_spec(value: Any) -> bool:
+    return type(value).__name__ == "InputSpec"
+
+
+def mapped(value: Any, change: Callable[[Any], Any]) -> Any:
+    """The arguments, with each tensor, array or InputSpec changed."""
+    if is_spec(value) or framework_of(value) or isinstance(value, np.ndarray):
+        return change(value)
+    if isinstance(value, dict):
+        return {key: mapped(part, change) for key, part in value.items()}
+    if isinstance(value, (list, tuple)):
+        return getattr(value, "_make", type(value))([mapped(part, change) for part in value])
+    return value
+
+
+def kept(arguments: Any) -> Any:
+    """With copies of the tensors, which the program may go on to change."""
+    return mapped(arguments, lambda one: one if is_spec(one) else as_array(one).copy())
+
+
+def _drawn(spec: Any, length: int, random: np.random.RandomState) -> np.ndarray:
+    if not is_spec(spec):
+        return np.asarray(spec)
+    shape = [
+        size if size is not None and size >= 0 else (length if axis else BATCH)
+        for axis, size in enumerate(spec.shape)
+    ]
+    name = re.split(r"\W", str(spec.dtype).lower())[-1]
+    dtype = np.dtype(_DTYPES.get(name, name))
+    if len(shape) < 2:  # a length, a ratio or a scale
+        return np.ones(shape, dtype)
+    values = random.uniform(-1, 1, shape) if dtype.kind == "f" else random.randint(0, 2, shape)
+    return np.asarray(values, dtype)
+
+
+def inputs_for(arguments: Any) -> Iterator[Any]:
+    """The exporter's examples as they are, and noise for each InputSpec, in several sizes."""
+    random = private_generator(0)
+    for length in LENGTHS:
+        yield mapped(arguments, partial(_drawn, length=length, random=random))
+
+
+def nudged(arguments: Any, share: float) -> Any:
+    random = private_generator(1)
+
+    def nudge(array: np.ndarray) -> np.ndarray:
+        moved = array * random.uniform(1 - share, 1 + share, array.shape)
+        return np.asarray(moved, array.dtype) if array.dtype.kind == "f" else array
+
+    return mapped(arguments, nudge)
