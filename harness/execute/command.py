@@ -5,10 +5,12 @@ import re
 import shlex
 import shutil
 import socket
+import subprocess
 import sys
 import uuid
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -104,6 +106,20 @@ def program_words(attempt: Attempt) -> list[str]:
     return [sys.executable if OWN_INTERPRETER.fullmatch(program) else program, *rest]
 
 
+@cache
+def _help_of(program: str) -> str:
+    with suppress(OSError, subprocess.SubprocessError):
+        shown = subprocess.run([program, "--help"], capture_output=True, check=True, timeout=60)
+        return shown.stdout.decode(errors="replace")
+    return ""
+
+
+def _without_dated_flag(argv: list[str], flag: str, path: str) -> list[str]:
+    usage = _help_of(shutil.which(argv[0], path=path) or argv[0])
+    is_unknown = "--help" in usage and flag not in usage
+    return [word for word in argv if not (is_unknown and word.partition("=")[0] == flag)]
+
+
 def _launched(attempt: Attempt, gpus: Sequence[str], path: str, at: Rendezvous) -> list[str]:
     """Keep Paddle's launcher to the address, port and devices that it was given."""
     step = attempt.step
@@ -155,6 +171,8 @@ def command_for(
             filter(None, (probe.BOOT_FOLDER, env.get("PYTHONPATH")))
         )
     argv = program_words(attempt)
+    if step.dated_flag:
+        argv = _without_dated_flag(argv, step.dated_flag, env["PATH"])
     if step.ranks > 1 and tuple(argv[1:3]) == LAUNCHER:
         rendezvous = rendezvous or Rendezvous(LOOPBACK, free_port())
         argv = _launched(attempt, gpus, env["PATH"], rendezvous)

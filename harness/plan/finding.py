@@ -62,6 +62,7 @@ class SuiteNames:
         telling = [word for word in file.stem.split("_") if word not in _COMMON_WORDS]
         if self._taken[name] and not is_yaml(file):
             variant = "_".join(dict.fromkeys(telling))
-            name = safe_name(f"{name}-{variant}" if variant else file.parent.name)
+            own_folder = file.parent.name if file.parent.name != wish else f"{name}-inference"
+            name = safe_name(f"{name}-{variant}" if variant else own_folder)
         self._taken[name] += 1
         return name if self._taken[name] == 1 else f"{name}-{self._taken[name]}"

@@ -144,6 +144,7 @@ class Step:
     dataset: str = ""
     engine: str = ""
     published: float | None = None
+    dated_flag: str = ""  # left out where the installed program no longer has it
     resume_file: str = ""
     resume_argv: tuple[str, ...] = ()
     driver: DriverEntry | None = None

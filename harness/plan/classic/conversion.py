@@ -17,6 +17,7 @@ KEYS = (
     *("--det_save_file", ANY_KEY, "--rec_save_file", "--opset_version", "--enable_onnx_checker"),
     *("inference", "--use_gpu", ANY_KEY, ANY_KEY, "--image_dir"),
 )
+DATED_FLAG = "--enable_dev_version"  # the driver adds it, and paddle2onnx 1.3 refuses it
 TABLE_MODELS = ("slanet", "en_table_structure")  # the driver asks for the newer converter for these
 # The float model runs on the CPU. A GPU may multiply in TF32, which keeps ten bits.
 LIMITS = {"cpu": 1e-3, "gpu": 3e-2}
@@ -41,7 +42,7 @@ class ConversionPlanner(Planner):
     def checked(file: ClassicFile) -> ClassicFile:
         """The option that the driver adds becomes a last line, so that --set can change it."""
         check_positions(file, KEYS)
-        added = file[1]._replace(text=f"--enable_dev_version:{file[2].value in TABLE_MODELS}")
+        added = file[1]._replace(text=f"{DATED_FLAG}:{file[2].value in TABLE_MODELS}")
         return replace(file, lines=(*file.lines[: len(KEYS) + 1], added))
 
     def _models(self) -> list[_Model]:
@@ -63,7 +64,8 @@ class ConversionPlanner(Planner):
         argv += file[11].option() + file[12].option() + file[18].option()
         chain = Chain(model.name, model.target.value)
         log = f"{self.folder}/trans_model_{model.name}.log"
-        return replace(self._step(chain, "export", argv, log, rewrites=True), is_watchable=False)
+        step = self._step(chain, "export", argv, log, rewrites=True)
+        return replace(step, is_watchable=False, dated_flag=DATED_FLAG)
 
     def _words(self, wish: str, models: list[list[str]]) -> list[str]:
         words = self.file[13].script() + self.file[14].option(wish) + self.file[17].option()
