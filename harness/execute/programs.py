@@ -71,6 +71,8 @@ def _rows(attempt: Attempt, programs: list[_Program]) -> Iterator[Verdict]:
     with_models = {int(path.name.partition("-")[0]) for path in traces}
     # A script asks Python things with -c, such as whether a module is there, and expects failures.
     programs = [program for program in programs if program.name or program.began[-1] in with_models]
+    if len(programs) == 1 and not programs[0].problem:  # the step's own row says it all
+        return
     for number, program in enumerate(programs, 1):
         command = shlex.join([program.name or "-c", *program.words])[:MAX_COMMAND]
         may_fail = any(fnmatchcase(program.title, pattern) for pattern in attempt.step.may_fail)

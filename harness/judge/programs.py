@@ -2,28 +2,67 @@
 
 from bisect import bisect_right
 from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
-from harness.checks.context import Outputs
+from harness.checks.context import Context
+from harness.checks.watch.trace import Watch
+from harness.plan.model import Step
 from harness.record.run import PROGRAM_CHECK, StepRecord
-from harness.verdict import Uncheckable
+from harness.verdict import FAILED, Uncheckable, Verdict
 from tipc_common.errors import InputError
 
+if TYPE_CHECKING:
+    from harness.compare.traces import Process
 
-def describe_programs(record: StepRecord, outputs: Outputs) -> None:
+
+def _row_of(process: "Process", rows: Sequence[Verdict]) -> Verdict:
     """A process that is no program itself, such as a rank, belongs to the last that began."""
-    rows = [verdict for verdict in record.verdicts if verdict.check.startswith(f"{PROGRAM_CHECK} ")]
-    if not rows:
-        return
+    after = bisect_right(rows, list(process.header.began), key=lambda row: row.detail["began"])
+    return rows[max(after - 1, 0)]
+
+
+def _add(row: Verdict, text: str) -> None:
+    row.message = row.message.replace(". Command: ", f"; {text}. Command: ", 1)
+
+
+def _tell_what_was_seen(rows: Sequence[Verdict], context: Context) -> None:
     from harness.compare.traces import Trace
     from harness.compare.traces.story import seen
 
-    starts = [row.detail["began"] for row in rows]
     processes = defaultdict(list)
-    with suppress(Uncheckable, InputError):
-        for process in outputs.trace.processes:
-            if process.events:
-                processes[bisect_right(starts, list(process.header.began)) - 1].append(process)
-    for at, row in enumerate(rows):
-        saw = f"saw {seen(Trace(processes[at]))}" if at in processes else "it ran no model"
-        row.message = row.message.replace(". Command: ", f"; {saw}. Command: ", 1)
+    for process in context.results.trace.processes:
+        if process.events:
+            processes[id(_row_of(process, rows))].append(process)
+    for row in rows:
+        saw = seen(Trace(processes[id(row)])) if id(row) in processes else "no model"
+        _add(row, f"saw {'weights, and no call' if saw == '0 calls' else saw}")
+
+
+def _tell_where_each_diverges(rows: Sequence[Verdict], check: Watch, context: Context) -> None:
+    """The step's own row has only the first program that does."""
+    from harness.compare.traces import story
+
+    assert check.golden
+    comparison = context.compare_traces(context.golden(check.golden))
+    ours = {id(expected): process for process, expected in comparison.pairing.processes}
+    for one in filter(None, (comparison.first, *(d for d in comparison.differences if d.counts))):
+        row = _row_of(ours[id(one.process)], rows) if id(one.process) in ours else None
+        if row and row.status != FAILED:
+            _, row.place, sentence = story.describe(comparison, one, "the golden's")
+            _add(row, f"diverges {story.when(comparison.expected, one.process, one.event)}: {sentence}")
+            row.status = FAILED
+            row.golden = check.golden.name
+            row.observed = row.limit = None
+
+
+def describe_programs(step: Step, record: StepRecord, context: Context) -> None:
+    rows = [verdict for verdict in record.verdicts if verdict.check.startswith(f"{PROGRAM_CHECK} ")]
+    diverges = any(verdict.check == Watch.kind and verdict.story for verdict in record.verdicts)
+    with suppress(Uncheckable, InputError):  # the checks of the trace tell what is wrong with it
+        if rows:
+            _tell_what_was_seen(rows, context)
+        for check in step.checks if len(rows) > 1 and diverges else ():
+            if isinstance(check, Watch) and check.golden:
+                _tell_where_each_diverges(rows, check, context)

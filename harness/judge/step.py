@@ -81,8 +81,8 @@ class Judge:
         log = self.run.log(record)
         redactor = self.opened.redactor
         ending = record.verdicts[0]
+        context = self.context(step, record)
         if record.finished:
-            context = self.context(step, record)
             record.verdicts += inspect_results(step, record, context.results, log, redactor)
             judged = self.check(step, record, context)
             if self.explain:
@@ -100,9 +100,7 @@ class Judge:
             gates = self._gates(step, record)
             record.verdicts += [Verdict(SKIPPED, reason, check=check.title) for check in gates]
         if record.argv:
-            describe_programs(
-                record, context.results if record.finished else self.run.outputs(record)
-            )
+            describe_programs(step, record, context)
             record.warnings += warnings_in(log, step.expected_warnings)
             if ending.status == FAILED:
                 self._explain_crash(step, record)

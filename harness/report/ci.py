@@ -72,7 +72,9 @@ def _paragraphs(outcome: Outcome) -> Iterator[str]:
     yield f"## {markdown_text(run.title)}: {markdown_text(headline)}"
     yield f"{outcome.tally}, in {run.seconds:.0f} s."
     failures = outcome.rows(FAILED)
-    rows = [(row["step"], row["check"], row["message"]) for row in failures]
+    suites = [(suite.name, suite.status, suite.message) for suite in outcome.by_suite()]
+    yield from _table(("Suite", "Status", "Why"), suites)
+    rows = [(outcome.name(r["suite"], r["step"]), r["check"], r["message"]) for r in failures]
     yield from _table(("Step", "Check", "Failure"), rows)
     yield from _table((f"Since the {outcome.reference}", "Change"), outcome.changes)
     if failures:
@@ -80,8 +82,9 @@ def _paragraphs(outcome: Outcome) -> Iterator[str]:
         yield from _command("To run the first again:", again)
     if outcome.accept:
         yield from _command("If the change is intended:", outcome.accept)
-    flakes = [(step.name, step.attempts_told) for step in outcome.flaky]
+    flakes = [(outcome.name_of(step), step.attempts_told) for step in outcome.flaky]
     yield from _table(("Flaky step", "What failed before it passed"), flakes)
+    yield from _table(("Step", "Throughput"), outcome.throughputs())
     scores = [
         (
             row["dataset"] + ("" if row["metric"] == "acc" else f": {row['metric']}"),

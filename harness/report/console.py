@@ -5,8 +5,9 @@ import shlex
 import shutil
 import sys
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 from threading import Event, Thread
 from typing import TYPE_CHECKING, Any
@@ -150,15 +151,19 @@ def _print_failures(console: Console, outcome: "Outcome") -> None:
     failures = outcome.rows(FAILED)
     if not failures:
         return
+    if outcome.has_several_suites:  # each suite's first comes before any suite's second
+        turns: dict[str, Iterator[int]] = defaultdict(count)
+        failures.sort(key=lambda row: next(turns[row["suite"]]))
     told = set()
     for row in failures[:MAX_SHOWN]:
-        title = f"\n{row['step']}: {row['check']}"
+        name = outcome.name(row["suite"], row["step"])
+        title = f"\n{name}: {row['check']}"
         body = f"\n{row['message']}".replace("\n", "\n  ")
         if story := outcome.story(row):
             if (row["suite"], row["step"]) in told:  # a step's first story includes the later ones
                 continue
             told.add((row["suite"], row["step"]))
-            title, body = _story_lines(f"\n{row['step']}", story)
+            title, body = _story_lines(f"\n{name}", story)
         console.print(Text.assemble((title, COLOURS[FAILED]), body))
     if len(failures) > MAX_SHOWN:
         console.print(f"\nand {len(failures) - MAX_SHOWN} more in the report")
@@ -181,7 +186,7 @@ def _print_failures(console: Console, outcome: "Outcome") -> None:
 def _flakes(outcome: "Outcome") -> dict[str, list[str]]:
     steps = defaultdict(list)
     for step in outcome.flaky:
-        steps[step.attempts_told].append(step.name)
+        steps[step.attempts_told].append(outcome.name_of(step))
     return steps
 
 

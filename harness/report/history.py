@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
+from harness.plan.model import THROUGHPUT
 from harness.record.run import RESULTS_CHECK, RUN_CHECKS, Run, load_run
 from harness.verdict import FAILED, PASSED
 from tipc_common.errors import InputError
@@ -95,6 +96,8 @@ def trends(runs: Sequence[Run]) -> dict[str, list[tuple[float, float]]]:
         for step in run.steps:
             for name in filter(step.metrics.__contains__, TRENDING_METRICS):
                 lines[f"{name} of {step.key}"].append((number, step.metrics[name]))
+            if THROUGHPUT in step.metrics:
+                lines[f"samples/s of {step.key}"].append((number, step.metrics[THROUGHPUT]))
             for name, value in step.scores.items():
                 lines[f"{name} of {step.key}"].append((number, value))
     return {name: line for name, line in lines.items() if len(line) > 1}

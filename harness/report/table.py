@@ -3,21 +3,23 @@
 import os
 import re
 import shlex
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from harness.compare.statistics import wilson
 from harness.golden.origin import CHANGE_KINDS
-from harness.record.run import EXIT_CHECK, Run, StepRecord, is_gate
+from harness.record.run import CONFIG_CHECK, EXIT_CHECK, THROUGHPUT_CHECK, Run, StepRecord, is_gate
 from harness.text import SIMILARITY_METRIC
 from harness.verdict import FAILED, FLAKY, PASSED, SKIPPED
 from tipc_common.errors import some
 from tipc_common.files.text import encode_csv, inert
 
+STATUSES = (FAILED, PASSED, SKIPPED)
 PROGRAM = "tipc-harness"
 RESULT_COLUMNS = ["suite", "mode", "step", "stage", "device", "check", "status"]
 RESULT_COLUMNS += ["observed", "limit", "seconds", "message"]
@@ -104,6 +106,23 @@ def to_csv(table: pd.DataFrame) -> bytes:
     return encode_csv(guarded.to_csv(index=False, lineterminator="\r\n"))
 
 
+class SuiteOutcome(NamedTuple):
+    name: str
+    status: str
+    record: StepRecord  # the first with that status
+    message: str
+
+
+def _suite_outcome(name: str, records: Sequence[StepRecord]) -> SuiteOutcome:
+    record = min(records, key=lambda record: STATUSES.index(record.status))
+    verdict = next(verdict for verdict in record.verdicts if verdict.status == record.status)
+    message = f"{record.stage}: {verdict.message}" if record.device else verdict.message
+    if record.status == PASSED:
+        steps = [step for step in records if step.device]
+        message = f"{sum(step.status == PASSED for step in steps)} of {len(steps)} steps ran"
+    return SuiteOutcome(name, record.status, record, message)
+
+
 @dataclass(frozen=True)
 class Outcome:
     run: Run
@@ -113,6 +132,35 @@ class Outcome:
     @classmethod
     def of(cls, run: Run, earlier: Sequence[Run] = ()) -> "Outcome":
         return cls(run, results_table(run), accuracy_table(run, earlier))
+
+    @cached_property
+    def has_several_suites(self) -> bool:
+        return len({step.suite for step in self.run.steps}) > 1 or self._has_refusals
+
+    @property
+    def _has_refusals(self) -> bool:
+        return any(record.verdicts[0].check == CONFIG_CHECK for record in self.run.overall)
+
+    def name(self, suite: str, step: str) -> str:
+        """Configs give their steps the same names, so a run of several shows the suite too."""
+        return f"{suite}/{step}" if self.has_several_suites else step
+
+    def name_of(self, step: StepRecord) -> str:
+        return self.name(step.suite, step.name)
+
+    def by_suite(self) -> list[SuiteOutcome]:
+        """For a run of several, with the red ones first."""
+        groups: dict[str, list[StepRecord]] = defaultdict(list)
+        for record in self.run.records if self.has_several_suites else ():
+            is_file = record.verdicts[0].check == CONFIG_CHECK
+            groups[record.key if is_file else record.suite].append(record)
+        found = [_suite_outcome(name, records) for name, records in groups.items()]
+        return sorted(found, key=lambda suite: STATUSES.index(suite.status))
+
+    def throughputs(self) -> list[tuple[str, str]]:
+        rows = ((step, verdict) for step in self.run.steps for verdict in step.verdicts)
+        timed = ((step, v) for step, v in rows if v.check == THROUGHPUT_CHECK and v.seen)
+        return [(self.name_of(step), verdict.message) for step, verdict in timed]
 
     def rows(self, status: str) -> list[dict[str, Any]]:
         return records_of(self.results[self.results.status == status])
@@ -130,7 +178,7 @@ class Outcome:
 
     @property
     def tally(self) -> str:
-        return ", ".join(f"{self.count(status)} {status}" for status in (FAILED, PASSED, SKIPPED))
+        return ", ".join(f"{self.count(status)} {status}" for status in STATUSES)
 
     @property
     def flaky(self) -> list[StepRecord]:
@@ -139,7 +187,7 @@ class Outcome:
     @cached_property
     def caveat(self) -> str:
         """What the headline adds to its verdict."""
-        flaky = f"{FLAKY}: {some([step.name for step in self.flaky], 3)}" if self.flaky else ""
+        flaky = f"{FLAKY}: {some(list(map(self.name_of, self.flaky)), 3)}" if self.flaky else ""
         return "; ".join(filter(None, (flaky, self._ungated())))
 
     def _ungated(self) -> str:
@@ -184,7 +232,7 @@ class Outcome:
         steps: dict[str, list[str]] = {}
         for step in self.run.steps:
             for spot in (spot for verdict in step.verdicts for spot in verdict.blind_spots):
-                steps.setdefault(spot, []).append(step.name)
+                steps.setdefault(spot, []).append(self.name_of(step))
         return steps
 
     def warnings(self) -> dict[str, list[str]]:
@@ -192,7 +240,7 @@ class Outcome:
         steps: dict[str, list[str]] = {}
         for step in self.run.steps:
             for warning in step.warnings:
-                steps.setdefault(warning, []).append(step.name)
+                steps.setdefault(warning, []).append(self.name_of(step))
         return steps
 
     def skips(self) -> dict[str, list[str]]:
@@ -202,8 +250,10 @@ class Outcome:
             never_ran = step.device and not step.finished
             for verdict in step.verdicts[:1] if never_ran else step.verdicts:
                 if verdict.status == SKIPPED:
-                    check = "" if verdict.check == EXIT_CHECK else f" {verdict.check}"
-                    names.setdefault(verdict.message, []).append(step.name + check)
+                    check = (
+                        "" if verdict.check in (EXIT_CHECK, CONFIG_CHECK) else f" {verdict.check}"
+                    )
+                    names.setdefault(verdict.message, []).append(self.name_of(step) + check)
         return names
 
     def reproduce(self, suite: str, step: str) -> str:
@@ -211,7 +261,7 @@ class Outcome:
         request = self.run.request
         words = [PROGRAM, "run", *request.suites]
         if any((record.suite, record.name) == (suite, step) for record in self.run.steps):
-            words += ["--only", step if len(request.suites) == 1 else f"{suite}/{step}"]
+            words += ["--only", self.name(suite, step)]
         withheld = _withheld_options(self.run)
         stored = {name: value for name, value in request.values.items() if name not in withheld}
         words += replace(request, values=stored).options()
