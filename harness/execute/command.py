@@ -114,8 +114,9 @@ def _help_of(program: str) -> str:
     return ""
 
 
-def _without_dated_flag(argv: list[str], flag: str, path: str) -> list[str]:
-    usage = _help_of(shutil.which(argv[0], path=path) or argv[0])
+def _without_dated_flag(step: Step, argv: list[str], path: str) -> list[str]:
+    flag = step.dated_flag
+    usage = _help_of(shutil.which(argv[0], path=path) or str(step.cwd / argv[0]))
     is_unknown = "--help" in usage and flag not in usage
     return [word for word in argv if not (is_unknown and word.partition("=")[0] == flag)]
 
@@ -172,7 +173,7 @@ def command_for(
         )
     argv = program_words(attempt)
     if step.dated_flag:
-        argv = _without_dated_flag(argv, step.dated_flag, env["PATH"])
+        argv = _without_dated_flag(step, argv, env["PATH"])
     if step.ranks > 1 and tuple(argv[1:3]) == LAUNCHER:
         rendezvous = rendezvous or Rendezvous(LOOPBACK, free_port())
         argv = _launched(attempt, gpus, env["PATH"], rendezvous)

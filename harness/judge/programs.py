@@ -51,7 +51,10 @@ def _tell_where_each_diverges(rows: Sequence[Verdict], check: Watch, context: Co
         row = _row_of(ours[id(one.process)], rows) if id(one.process) in ours else None
         if row and row.status != FAILED:
             _, row.place, sentence = story.describe(comparison, one, "the golden's")
-            _add(row, f"diverges {story.when(comparison.expected, one.process, one.event)}: {sentence}")
+            _add(
+                row,
+                f"diverges {story.when(comparison.expected, one.process, one.event)}: {sentence}",
+            )
             row.status = FAILED
             row.golden = check.golden.name
             row.observed = row.limit = None

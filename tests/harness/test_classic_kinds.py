@@ -41,7 +41,7 @@ null:null
 ONNX = """=====paddle2onnx_params=====
 model_name:m_rec
 python:python3.7
-2onnx: paddle2onnx
+2onnx: bin/paddle2onnx
 --det_model_dir:
 --model_filename:inference.pdmodel
 --params_filename:inference.pdiparams
@@ -111,18 +111,17 @@ def rows(check):
 
 
 @pytest.fixture
-def project(monkeypatch):
+def project():
     pytest.importorskip("onnxruntime")
     write("infer.py", INFER)
     write("convert.py", CONVERT)
     write("float/model.onnx", "1 0")
     Path(write("bin/paddle2onnx", f"#!{sys.executable}\n{CONVERT}")).chmod(0o755)
-    monkeypatch.setenv("PATH", str(Path("bin").resolve()))
 
 
 def test_the_commands_of_each_kind(harness):
     assert commands(harness, write("a.txt", ONNX)) == [
-        "paddle2onnx --model_dir=./float --model_filename=inference.pdmodel "
+        "bin/paddle2onnx --model_dir=./float --model_filename=inference.pdmodel "
         "--params_filename=inference.pdiparams --save_file=./onnx/model.onnx --opset_version=10 "
         "--enable_onnx_checker=True --enable_dev_version=False",
         "python3.7 infer.py --use_gpu=False --image_dir=./images --rec_model_dir=./float",
@@ -159,7 +158,12 @@ def test_a_short_kind_as_saved_and_with_a_line_too_few(harness, text):
         assert commands(harness, "c.txt") == clean
     lines = text.splitlines(keepends=True)
     for number in range(1, 15):
-        assert "c.txt" in harness("plan", write("c.txt", "".join(lines[:number] + lines[number + 1 :])), code=2).err
+        assert (
+            "c.txt"
+            in harness(
+                "plan", write("c.txt", "".join(lines[:number] + lines[number + 1 :])), code=2
+            ).err
+        )
 
 
 def test_quantising_takes_the_gpu_that_its_config_asks_for(harness):
@@ -169,9 +173,13 @@ def test_quantising_takes_the_gpu_that_its_config_asks_for(harness):
 
 
 @pytest.mark.parametrize(
-    ("text", "sound", "broken"), [(ONNX, "1 0", "1 0.01"), (PTQ, "1 0.2", "0 1")], ids=["onnx", "ptq"]
+    ("text", "sound", "broken"),
+    [(ONNX, "1 0", "1 0.01"), (PTQ, "1 0.2", "0 1")],
+    ids=["onnx", "ptq"],
 )
-def test_a_model_is_held_to_its_float_one_with_no_golden(harness, project, monkeypatch, text, sound, broken):
+def test_a_model_is_held_to_its_float_one_with_no_golden(
+    harness, project, monkeypatch, text, sound, broken
+):
     for model, code, status in ((sound, 0, "passed"), (broken, 1, "failed")):
         monkeypatch.setenv("MODEL", model)
         harness("run", write("c.txt", text), "--on-cpu", code=code)
@@ -188,7 +196,9 @@ def test_a_converted_model_gets_goldens(harness, project):
 
 def test_benchmark_train_s_commands(harness):
     write("c.txt", training(more=BENCHMARK))
-    start = "Global.use_gpu=True Global.save_model_dir=./test_tipc/output/rscan_lite/benchmark_train"
+    start = (
+        "Global.use_gpu=True Global.save_model_dir=./test_tipc/output/rscan_lite/benchmark_train"
+    )
     first, second = commands(harness, "c.txt", "benchmark_train")
     assert f"--gpus=0,1,2,3 s.py {start}/norm_train_gpus_0,1,2,3_autocast_fp32 " in first
     assert "Global.epoch_num=2 " in first
@@ -265,7 +275,9 @@ def test_what_is_missing_is_listed_before_anything_runs(harness):
     write("tools/train.py", "from lib import data\ntry: import optional\nexcept ImportError: pass")
     write("lib/__init__.py", "")
     write("lib/data.py", "import os, no_such_library")
-    write("tools/infer.py", "def f(args):\n if args.benchmark: import auto_log\n if args.x: import y")
+    write(
+        "tools/infer.py", "def f(args):\n if args.benchmark: import auto_log\n if args.x: import y"
+    )
     write("data/labels.txt", "a.png\tword\n")
     write(
         "m.yml",
@@ -273,12 +285,16 @@ def test_what_is_missing_is_listed_before_anything_runs(harness):
         "Train: {dataset: {data_dir: ./data, label_file_list: [./data/labels.txt]}}\n"
         "Eval: {dataset: {data_dir: ./data, label_file_list: [./old.txt]}}\n",
     )
-    lines = training("tools/train.py -c m.yml -o Eval.dataset.label_file_list=[./new.txt]").splitlines()
+    lines = training(
+        "tools/train.py -c m.yml -o Eval.dataset.label_file_list=[./new.txt]"
+    ).splitlines()
     lines[9], lines[11] = "Global.pretrained_model:null", "train_infer_img_dir:./data"
     lines[23], lines[29] = "eval:null", "norm_export:tools/export.py"
     lines[39], lines[49] = "inference:tools/infer.py", "--benchmark:True"
     shown = harness("run", write("c.txt", "\n".join(lines)), "--on-cpu", code=1).out
-    listed = [line.strip().partition(", for ")[0] for line in shown.partition("[1/")[0].splitlines()]
+    listed = [
+        line.strip().partition(", for ")[0] for line in shown.partition("[1/")[0].splitlines()
+    ]
     assert listed[1:] == [
         "data data/a.png (the first image of data/labels.txt)",
         "data new.txt",

@@ -54,7 +54,9 @@ def test_each_way_to_fail_is_red_though_the_script_ignores_it(harness):
 
 def test_what_a_script_means_to_happen_stays_green(harness):
     Path("caught.py").write_text("import sys\ntry: sys.exit(2)\nexcept SystemExit: pass\n")
-    Path("asks.py").write_text("import subprocess, sys\nsubprocess.run([sys.executable, 'no.py'])\n")
+    Path("asks.py").write_text(
+        "import subprocess, sys\nsubprocess.run([sys.executable, 'no.py'])\n"
+    )
     Path("forks.py").write_text("import os, sys\nif not os.fork(): sys.exit(5)\nos.wait()\n")
     Path("serves.py").write_text("import time\nopen('up', 'w').close()\ntime.sleep(60)\n")
     Path("has_gpu.py").write_text("raise SystemExit(1)\n")

@@ -27,7 +27,7 @@ RSS_UNITS_PER_MB = 2**20 if sys.platform == "darwin" else 2**10
 FIRST_POLL_S = 0.0004
 NOTES_HOOK = str(Path(__file__).with_name("file_notes"))
 # Waits for the pipe to close. Unless the harness said that it is done, it was killed.
-_WATCH = 'events=$(cat); case $events in *done) ;; *) printf %s "$events" | "$@" ;; esac'
+_WATCH = 'events=$(command -p cat); case $events in *done) ;; *) printf %s "$events" | "$@" ;; esac'
 
 
 def _new_mark() -> str:

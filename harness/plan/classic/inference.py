@@ -18,6 +18,7 @@ MODEL_KEYS = (
     *("infer_model", "infer_export", "infer_quant", "inference", "--use_gpu", "--enable_mkldnn"),
     *("--cpu_threads", "--rec_batch_num", "--use_tensorrt", "--precision", ANY_KEY, "--image_dir"),
 )
+LAST_KEYS = (ANY_KEY, "--benchmark")
 USE_GPU = "Global.use_gpu"
 
 
@@ -30,7 +31,7 @@ class InferencePlanner(Planner):
 
     @staticmethod
     def checked(file: ClassicFile) -> ClassicFile:
-        check_positions(file, ("model_name", "python", *MODEL_KEYS))
+        check_positions(file, ("model_name", "python", *MODEL_KEYS), LAST_KEYS)
         return file
 
     @staticmethod
@@ -71,7 +72,7 @@ class QuantisationPlanner(Planner):
             )
             added = (file[1]._replace(text=text) for text in usual)
             file = replace(file, lines=(file[1], *added, *file.lines[1:]))
-        check_positions(file, ("model_name", "python", ANY_KEY, ANY_KEY, *MODEL_KEYS))
+        check_positions(file, ("model_name", "python", ANY_KEY, ANY_KEY, *MODEL_KEYS), LAST_KEYS)
         return file
 
     def _wants_gpu(self, script: list[str]) -> bool:

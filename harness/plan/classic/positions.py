@@ -65,16 +65,18 @@ def check_training_positions(file: ClassicFile) -> None:
     _check_length(file, TRAINING_LINES - 1, TRAINING_LINES)
 
 
-def check_positions(file: ClassicFile, keys: Sequence[str]) -> None:
-    """For the short kinds. `keys` are those from line 2 on; a script's flags may have others."""
+def check_positions(file: ClassicFile, needed: Sequence[str], optional: Sequence[str] = ()) -> None:
+    """For the short kinds. The keys are those from line 2 on; a script's flags may have others."""
+    keys = [*needed, *optional]
     for position, usual in enumerate(keys[: len(file.lines) - 1], 2):
         line = file[position]
         if line.key == usual:
             continue
         if line.key and line.key in keys:
             raise _shifted(line, position, usual or "an option", keys.index(line.key) + 2)
-        if line.is_filler or (usual and not usual.startswith("--")):
+        is_wrong = line.is_filler or (usual and not usual.startswith("--"))
+        if is_wrong and position <= len(needed) + 1:
             raise line.error(
                 f"line {position} should be {usual or 'an option'}, but holds {line.text[:40]!r}"
             )
-    _check_length(file, len(keys) + 1, len(keys) + 1)
+    _check_length(file, len(needed) + 1, len(needed) + 1)
