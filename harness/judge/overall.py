@@ -29,7 +29,8 @@ def unfinished(run: Run, reason: str) -> StepRecord:
 
 def _refused(suite: Suite, refusal: Refusal) -> StepRecord:
     status = FAILED if refusal.is_malformed else SKIPPED
-    return _record(suite.name, suite.file.name, Verdict(status, refusal.reason, check=CONFIG_CHECK))
+    verdict = Verdict(status, refusal.reason, check=CONFIG_CHECK)
+    return _record(suite.file.parent.name, suite.file.name, verdict)
 
 
 def _mean(suite: Suite, steps: Sequence[StepRecord], margin: float) -> Verdict:

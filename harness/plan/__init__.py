@@ -63,7 +63,7 @@ def _load_from_folder(path: Path, request: Request, names: SuiteNames) -> Suite:
     else:
         idle = Refusal(is_malformed=False, reason="its driver runs nothing in this mode")
         return suite if suite.steps else replace(suite, refusal=idle)
-    return Suite(safe_name(path.parent.name), path, (), refusal=refusal)
+    return Suite(names.take(f"{path.parent.name}-{path.stem}", path), path, (), refusal=refusal)
 
 
 def usual_mode(request: Request) -> str:

@@ -23,9 +23,12 @@ class Agrees(Comparison):
 
     def compare(self, context: Context, reference: Outputs) -> list[Verdict]:
         from harness.compare.traces.agreement import compare_outputs
+        from harness.compare.traces.quantised import compare_quantised
 
         for side in (context.results, reference):
             side.check_trace()
+        if self.quantised and self.rtol is None:
+            return [compare_quantised(context.results.trace, reference.trace, reference.owner)]
         limit, tolerance = context.limit(self.rtol, "model_outputs")
         verdict = compare_outputs(context.results.trace, reference.trace, limit, reference.owner)
         verdict.tolerance = tolerance

@@ -23,6 +23,7 @@ class Match:
     ours: Samples
     theirs: Samples
     rows: tuple[int, int]  # of a shared sample, in our call and in theirs
+    outputs: list[tuple[Rows, Rows]]  # ours and theirs, for the shared samples
 
 
 def _shape(rows: Rows) -> tuple[int, ...]:
@@ -66,6 +67,10 @@ def _output_pairs(ours: Samples, theirs: Samples, errors: np.ndarray) -> list[tu
     return pairs
 
 
+def _only(rows: Rows, samples: np.ndarray) -> Rows:
+    return rows._replace(values=rows.values[samples])
+
+
 def _match(ours: Samples, theirs: Samples, mine: np.ndarray, others: np.ndarray) -> Match:
     errors = np.array(
         [
@@ -78,13 +83,15 @@ def _match(ours: Samples, theirs: Samples, mine: np.ndarray, others: np.ndarray)
             for one in ours.outputs
         ]
     )
-    now, then = max(_output_pairs(ours, theirs, errors), key=errors.__getitem__)
+    pairs = _output_pairs(ours, theirs, errors)
+    now, then = max(pairs, key=errors.__getitem__)
     one, other = ours.outputs[now], theirs.outputs[then]
     name = one.name.strip("[]") or "the output"
     problem = f"{name} has the shape {list(one.shape)} for each sample, not {list(other.shape)}"
     problem = problem if _shape(one) != _shape(other) else ""
     rows = int(mine[0]), int(others[0])
-    return Match(float(errors[now, then]), name, problem, ours, theirs, rows)
+    outputs = [(_only(ours.outputs[a], mine), _only(theirs.outputs[b], others)) for a, b in pairs]
+    return Match(float(errors[now, then]), name, problem, ours, theirs, rows, outputs)
 
 
 def matches_between(ours: Sequence[Samples], theirs: Sequence[Samples]) -> Iterator[Match]:
