@@ -331,3 +331,13 @@ def test_a_running_job_s_log_holds_no_secret_and_prune_spares_its_run(harness, m
     Path("a.go").touch()
     harness("run", "--resume=reports/latest")
     assert Path("reports/latest/steps/suite/a/weights").exists()
+
+
+def test_a_job_that_hangs_is_told_of_and_runs_again(harness):
+    code = COUNTED.format(name="a") + "if open('a.starts').read() == 'x': time.sleep(99)"
+    write_suite({"a": python_step(code, idle_warning="0.3s", idle_timeout="1s", retries=1)})
+    assert "a has been quiet and idle" in harness("run", "suite.yaml", SLURM).out
+    (failed,) = records()["a"]["failed_attempts"]
+    assert "Stuck at: <string>:3" in failed["message"]
+    assert records()["a"]["flaky"]
+    assert len(list(Path("reports/latest/jobs").glob("*.ticket"))) == 1
