@@ -19,6 +19,7 @@ class Measurement:
     seconds: float
     peak_mb: float  # of its largest process
     output: str
+    cpu_seconds: float
 
     def figure(self, name: str) -> float:
         """The last value that the process printed under this name."""
@@ -44,4 +45,5 @@ def measure(words: Sequence[object], cwd: Path, env: Mapping[str, str] = {}) -> 
     peak = ended[2].ru_maxrss * 2**10
     if child.returncode:
         sys.exit(f"{' '.join(map(str, words))} failed:\n{log.read_text()[-3000:]}")
-    return Measurement(time.perf_counter() - began, peak / 2**20, log.read_text())
+    cpu_seconds = ended[2].ru_utime + ended[2].ru_stime
+    return Measurement(time.perf_counter() - began, peak / 2**20, log.read_text(), cpu_seconds)

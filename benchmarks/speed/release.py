@@ -28,14 +28,14 @@ WORKS = {
 }
 
 
-def _judging(folder: Path, name: str, file: str) -> None:
+def write_judging_suite(folder: Path, name: str, file: str) -> None:
     """The step only links the file, so that all the time is the harness's."""
     check = {name: {"golden": f"golden/{file}", "atol": 1e-3}}
     step = {"stage": "eval", "run": f"ln {file} {{out}}/{file}", "checks": [check]}
     (folder / f"{name}.yaml").write_text(json.dumps({"steps": {"judged": step}}))
 
 
-def _write_samples(path: Path, confidences: np.ndarray) -> None:
+def write_samples(path: Path, confidences: np.ndarray) -> None:
     with path.open("w", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(["id", "label", "text", "confidence", "correct"])
@@ -51,10 +51,10 @@ def prepare(folder: Path) -> None:
     subprocess.run(["tar", "-x"], input=archive, cwd=folder / RELEASE, check=True)
     values = np.random.default_rng(0).random((TENSOR_BYTES // 4000, 1000), np.float32)
     for place, rounding in ((folder, 0), (folder / "golden", 1e-6)):
-        _write_samples(place / "samples.csv", values.ravel()[:ROWS] + rounding)
+        write_samples(place / "samples.csv", values.ravel()[:ROWS] + rounding)
         np.savez(place / "tensors.npz", logits=values + rounding)
-    _judging(folder, "samples", "samples.csv")
-    _judging(folder, "tensors", "tensors.npz")
+    write_judging_suite(folder, "samples", "samples.csv")
+    write_judging_suite(folder, "tensors", "tensors.npz")
     step = {"stage": "eval", "run": "true", "matrix": {"n": list(range(STEPS))}}
     (folder / "steps.yaml").write_text(json.dumps({"steps": {"trivial": step}}))
     for root in (CHECKOUT, folder / RELEASE):  # once, to fill the caches that a user would have

@@ -116,11 +116,6 @@ class Golden(Outputs):
         return reader.split_metrics(reader.read_json(self.path))[0]
 
     @cached_property
-    def samples(self) -> tables.Samples:
-        already_read = vars(self.judged).get("samples") if self.judged else None
-        return tables.read_samples(self.path, like=already_read)
-
-    @cached_property
     def trace(self) -> "Trace":
         from harness.compare.traces.golden import read_golden
 

@@ -16,8 +16,8 @@ def matching_rows(ours: Sequence[str], expected: Sequence[str]) -> list[int] | N
     if ours == expected:
         return None
     waiting = defaultdict(list)
-    for row in reversed(range(len(expected))):
-        waiting[expected[row]].append(row)
+    for row, sample in reversed(list(enumerate(expected))):
+        waiting[sample].append(row)
     rows = [waiting[sample].pop() for sample in ours if waiting.get(sample)]
     if len(rows) == len(ours) == len(expected):
         return rows

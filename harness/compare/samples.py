@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from itertools import compress
 from operator import ne
+from typing import Any
 
 from harness.compare.rows import matching_rows
 from harness.compare.statistics import detectable_drop, paired_p
@@ -17,7 +18,7 @@ from harness.verdict import (
     within,
 )
 from tipc_common.errors import some
-from tipc_common.results.tables import Samples
+from tipc_common.results.tables import Samples, are_arrays
 
 MAX_LISTED = 200
 
@@ -28,8 +29,17 @@ def paired(ours: Samples, theirs: Samples) -> Samples:
     return theirs if rows is None else theirs.take(rows)
 
 
-def differing_rows(ours: Sequence[object], theirs: Sequence[object]) -> list[int]:
+def differing_rows(ours: Any, theirs: Any) -> list[int]:
+    if are_arrays(ours, theirs):
+        return list(ours.differing(theirs))
     return [] if ours == theirs else list(compress(range(len(ours)), map(ne, ours, theirs)))
+
+
+def _telling_rows(ours: Any, theirs: Any, tied_rows: Collection[int]) -> list[int]:
+    """Among them are those that lost their confidence, and the one whose error is largest."""
+    if are_arrays(ours, theirs):
+        return list(ours.furthest(theirs, tied_rows))
+    return differing_rows(ours, theirs)
 
 
 def changed_rows(ours: Samples, before: Samples) -> tuple[list[int], list[int]]:
@@ -92,7 +102,7 @@ def compare_samples(
                 changes.setdefault(row, f"{name} {now[row]!r:.80}, not {then[row]!r:.80}")
     largest = 0.0
     worst = ""
-    for row in differing_rows(ours.confidences, expected.confidences):
+    for row in _telling_rows(ours.confidences, expected.confidences, tied_rows):
         mine = ours.confidences[row]
         theirs = expected.confidences[row]
         if mine is None:

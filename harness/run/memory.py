@@ -44,7 +44,7 @@ def _sets(run: Run) -> dict[str, object]:
         seen[step.key] = step.metrics.get("samples")
         with suppress(InputError):
             samples = run.outputs(step).samples
-            seen[step.key] = short_hash([samples.ids, samples.labels])
+            seen[step.key] = short_hash([list(samples.ids), list(samples.labels)])
     return seen
 
 

@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import compress
+from itertools import compress, islice
+from operator import not_
 from pathlib import Path
 
 from rapidfuzz.distance import Levenshtein
@@ -14,7 +15,7 @@ from rapidfuzz.distance import Levenshtein
 from harness.verdict import Verdict
 from tipc_common import results as names
 from tipc_common.errors import InputError
-from tipc_common.results.tables import Samples, read_compared, read_samples
+from tipc_common.results.tables import Samples, cells_at, read_compared, read_samples
 
 MAX_SHOWN = 48
 MAX_CHARACTERS = 80
@@ -102,17 +103,25 @@ def _confusions(pairs: Iterable[tuple[str, str]]) -> list[tuple[tuple[str, str],
 
 
 def _by_length(samples: Samples) -> list[tuple[str, int, float]]:
-    lengths = [min(len(label), LONGEST_OWN_BAR) for label in samples.labels]
-    right = Counter(compress(lengths, samples.correct))
+    lengths = list(map(len, samples.labels))
+    counts, right = Counter[int](), Counter[int]()
+    for bars, counted in ((counts, lengths), (right, compress(lengths, samples.correct))):
+        for length, count in Counter(counted).items():
+            bars[min(length, LONGEST_OWN_BAR)] += count
     return [
         (f"{length}+" if length == LONGEST_OWN_BAR else str(length), count, right[length] / count)
-        for length, count in sorted(Counter(lengths).items())
+        for length, count in sorted(counts.items())
     ]
 
 
 def _reads_text(samples: Samples) -> bool:
     """A classifier answers from a short list. rscan leaves COMPARED whatever it read."""
-    return any(samples.labels) and len(set(samples.labels)) > min(len(samples) / 2, MAX_CLASSES)
+    classes = set()
+    for label in samples.labels:
+        classes.add(label)
+        if len(classes) > min(len(samples) / 2, MAX_CLASSES):
+            return any(classes)
+    return False
 
 
 def misreads(folder: Path, verdicts: Sequence[Verdict]) -> Misreads | None:
@@ -123,22 +132,24 @@ def misreads(folder: Path, verdicts: Sequence[Verdict]) -> Misreads | None:
         return None
     if not samples.scored:
         return None
-    pairs = list(zip(samples.labels, samples.texts, strict=True))
+    sides = samples.labels, samples.texts
     is_text = _reads_text(samples)
     with suppress(InputError):
         compared = read_compared(folder / names.COMPARED)
-        pairs = compared if len(compared) == len(pairs) else pairs
+        sides = compared if len(compared[0]) == len(samples) else sides
         is_text = True
     paired = next((v.detail for v in reversed(verdicts) if "counts" in v.detail), {})
     newly_wrong = dict(paired.get("newly_wrong", [])[:MAX_SHOWN])
     newly_right = dict(paired.get("newly_right", [])[:MAX_SHOWN])
-    wrong = [row for row, correct in enumerate(samples.correct) if not correct]
-    others = dict.fromkeys([row for row in wrong if row not in newly_wrong][:MAX_SHOWN])
+    wrong = list(compress(range(len(samples)), map(not_, samples.correct)))
+    wrong_pairs = zip(cells_at(sides[0], wrong), cells_at(sides[1], wrong), strict=True)
+    others = dict.fromkeys(islice((row for row in wrong if row not in newly_wrong), MAX_SHOWN))
     pictures = pictures_in(folder, [*others, *newly_wrong, *newly_right])
 
     def cards(rows: Mapping[int, str | None]) -> list[Card]:
+        pairs = {row: (sides[0][row], sides[1][row]) if is_text else ("", "") for row in rows}
         return [
-            card(samples, row, pairs[row] if is_text else ("", ""), pictures.get(row, ""), before)
+            card(samples, row, pairs[row], pictures.get(row, ""), before)
             for row, before in rows.items()
         ]
 
@@ -149,15 +160,11 @@ def misreads(folder: Path, verdicts: Sequence[Verdict]) -> Misreads | None:
         cards(newly_wrong),
         cards(newly_right),
         paired.get("counts", (0, 0)),
-        _confusions(pairs[row] for row in wrong) if is_text else _class_confusions(pairs, wrong),
+        _confusions(wrong_pairs) if is_text else _class_confusions(wrong_pairs),
         _by_length(samples) if is_text else [],
     )
 
 
-def _class_confusions(
-    pairs: Sequence[tuple[str, str]], wrong: Iterable[int]
-) -> list[tuple[tuple[str, str], int]]:
-    swaps = Counter(
-        (pairs[row][0][:MAX_CHARACTERS], pairs[row][1][:MAX_CHARACTERS]) for row in wrong
-    )
+def _class_confusions(pairs: Iterable[tuple[str, str]]) -> list[tuple[tuple[str, str], int]]:
+    swaps = Counter((label[:MAX_CHARACTERS], text[:MAX_CHARACTERS]) for label, text in pairs)
     return swaps.most_common(10)

@@ -11,18 +11,32 @@ import webencodings
 from tipc_common.errors import InputError
 
 
-def read_text(path: Path, max_bytes: int) -> str:
-    """UTF-8, or UTF-16 with its byte-order mark. Line ends are left as they are."""
+def _read_bytes(path: Path, max_bytes: int) -> bytes:
     try:
         if path.stat().st_size > max_bytes:
             raise InputError(f"{path} is larger than the limit of {max_bytes:,} bytes")
-        text: str = webencodings.decode(path.read_bytes(), "utf-8", errors="strict")[0]
+        return path.read_bytes()
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
+
+
+def _decoded(content: bytes, path: Path) -> str:
+    try:
+        text: str = webencodings.decode(content, "utf-8", errors="strict")[0]
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}:{line}: not UTF-8 text; save the file as UTF-8") from None
     return text
+
+
+def read_text(path: Path, max_bytes: int) -> str:
+    """UTF-8, or UTF-16 with its byte-order mark. Line ends are left as they are."""
+    return _decoded(_read_bytes(path, max_bytes), path)
+
+
+def read_as_utf8(path: Path, max_bytes: int) -> bytes:
+    content = _read_bytes(path, max_bytes)
+    return content if content.isascii() else _decoded(content, path).encode()
 
 
 def read_lines(path: Path, max_bytes: int) -> list[str]:

@@ -10,16 +10,17 @@ from contextlib import suppress
 from dataclasses import dataclass, fields
 from itertools import islice, zip_longest
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from tipc_common.errors import InputError
-from tipc_common.files.text import read_text
+from tipc_common.files.text import read_as_utf8
 from tipc_common.results import COMPARED_COLUMNS, STEP_COLUMN
 from tipc_common.results.reader import reading
 
 Value = TypeVar("Value")
 
 MAX_BYTES = 4 << 30
+MIN_BYTES_FOR_PANDAS = 8 << 20  # a smaller file is read before pandas could be imported
 MAX_LINES_ABOVE_HEADER = 10
 DELIMITERS = ",;\t|"
 ROWS_AT_ONCE = 500  # few enough to stay in the cache and out of the garbage collector's way
@@ -29,29 +30,46 @@ _FALSE = "false f no n 0 falsch faux falso onwaar falskt fałsz ложь"
 _TRUTH = dict.fromkeys(_TRUE.split(), True) | dict.fromkeys(_FALSE.split(), False)
 
 
-def _find_header(text: io.TextIOWrapper, key: str) -> tuple[list[str], dict[str, Any]]:
-    """The first line that names the column `key`, and its dialect. A title may stand above."""
+def _find_header(text: io.TextIOWrapper, key: str) -> tuple[list[str], dict[str, Any], int]:
+    """The first line that names the column `key`, its dialect, and the byte at which it ends.
+
+    A title may stand above.
+    """
+    end = 0
     for line in islice(iter(text.readline, ""), MAX_LINES_ABOVE_HEADER):
+        end += len(line.encode())
         for delimiter in sorted(DELIMITERS, key=line.count, reverse=True):
             header = [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter), [])]
             if key in map(str.lower, header):
                 spaced = line.count(f"{delimiter} ") == line.count(delimiter) > 0
-                return header, {"delimiter": delimiter, "skipinitialspace": spaced}
+                return header, {"delimiter": delimiter, "skipinitialspace": spaced}, end
     raise ValueError(f"it has no column {key}")
 
 
-def _chunks(path: Path, key: str) -> Iterator[dict[str, Sequence[str]]]:
-    """The columns of a few rows at a time. Every cell stays text.
+class _Table(NamedTuple):
+    content: bytes  # as UTF-8
+    start: int  # of its rows
+    text: io.TextIOWrapper  # from there on
+    header: list[str]
+    dialect: dict[str, Any]
+    named: dict[str, int]  # the places of its columns, but for unnamed ones such as pandas' index
 
-    Empty rows, and unnamed columns such as pandas' index, are dropped.
-    """
+
+def _open(path: Path, key: str) -> _Table:
+    content = read_as_utf8(path, MAX_BYTES)
     # StringIO would hold four bytes for each character.
-    text = io.TextIOWrapper(io.BytesIO(read_text(path, MAX_BYTES).encode()), "utf-8", newline="")
-    header, dialect = _find_header(text, key)
+    text = io.TextIOWrapper(io.BytesIO(content), "utf-8", newline="")
+    header, dialect, end = _find_header(text, key)
     for name, uses in Counter(filter(None, map(str.lower, header))).items():
         if uses > 1:
             raise ValueError(f"the column {name} is there twice")
     named = {n: at for at, n in enumerate(header) if not re.fullmatch(r"(Unnamed: \d+)?", n)}
+    return _Table(content, end, text, header, dialect, named)
+
+
+def _chunks(path: Path, key: str) -> Iterator[dict[str, Sequence[str]]]:
+    """The columns of a few rows at a time. Every cell stays text, and empty rows are dropped."""
+    *_, text, header, dialect, named = _open(path, key)
     parsed = csv.reader(text, strict=True, **dialect)
     rows = (row for row in parsed if row and (row[0].strip() or "".join(row).strip()))
     if not (chunk := list(islice(rows, ROWS_AT_ONCE))):
@@ -104,15 +122,24 @@ def _parsed(cells: Sequence[str], parse: Callable[[str], Value]) -> list[Value]:
     return list(map(values.__getitem__, cells))
 
 
+def are_arrays(*columns: Sequence[object]) -> bool:
+    """Whether each is a `large_tables.Column`. That module is slow to import."""
+    return all(hasattr(column, "values") for column in columns)
+
+
+def cells_at(column: Any, rows: Sequence[int]) -> Any:
+    return column.take(rows) if are_arrays(column) else [column[row] for row in rows]
+
+
 @dataclass(frozen=True)
 class Samples:
     """`samples.csv`, by column. A column that the file lacks is empty in every row."""
 
-    ids: list[str]
-    labels: list[str]
-    texts: list[str]
-    confidences: list[float | None]
-    correct: list[bool | None]
+    ids: Sequence[str]
+    labels: Sequence[str]
+    texts: Sequence[str]
+    confidences: Sequence[float | None]
+    correct: Sequence[bool | None]
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -123,7 +150,7 @@ class Samples:
 
     def take(self, rows: Sequence[int]) -> "Samples":
         columns = (getattr(self, field.name) for field in fields(self))
-        return Samples(*([column[row] for row in rows] for column in columns))
+        return Samples(*(cells_at(column, rows) for column in columns))
 
 
 def _confidences(cells: Sequence[str]) -> Sequence[float | None]:
@@ -133,33 +160,62 @@ def _confidences(cells: Sequence[str]) -> Sequence[float | None]:
     return _parsed(cells, _confidence)
 
 
-def read_samples(path: Path, like: Samples | None = None) -> Samples:
-    """Texts that equal those of `like`, or their own label, are held in memory once."""
-    samples = Samples([], [], [], [], [])
+def _large_samples(path: Path) -> Samples:
+    """Raises ValueError for a file that must be read row by row."""
+    import numpy as np
+
+    from tipc_common.results import large_tables as large
+
+    table = _open(path, "id")
+    if table.dialect["skipinitialspace"]:
+        raise ValueError("spaces follow its delimiters")
+    places = {name.lower(): at for name, at in table.named.items()}
+    cells = large.read_columns(
+        *(table.content, table.start, table.dialect["delimiter"], len(table.header)),
+        key=places["id"],
+        numeric=places.get("confidence"),
+        parse=_confidences,
+    )
+    del table
+    blank = np.zeros(len(cells[0]), "S1")
+    ids, labels, texts, correct = (
+        cells[places[name]] if name in places else blank
+        for name in ("id", "label", "text", "correct")
+    )
+    has_confidence = "confidence" in places
+    confidences = cells[places["confidence"]] if has_confidence else np.full(len(ids), np.nan)
+    columns = map(large.Column, (ids, labels, texts, confidences))
+    return Samples(*columns, large.parsed_words(correct, _truth))  # type: ignore[call-arg]
+
+
+def read_samples(path: Path) -> Samples:
+    with suppress(OSError, ValueError, csv.Error):
+        if path.is_file() and path.stat().st_size >= MIN_BYTES_FOR_PANDAS:
+            return _large_samples(path)
+    ids, labels, texts = list[str](), list[str](), list[str]()
+    confidences = list[float | None]()
+    correct = list[bool | None]()
     with reading(path):
         for chunk in _chunks(path, "id"):
-            columns = {name.lower(): list(cells) for name, cells in chunk.items()}
+            columns = {name.lower(): cells for name, cells in chunk.items()}
             blank = [""] * len(columns["id"])
-            rows = slice(len(samples), len(samples) + len(blank))
-            ids, labels, texts = (columns.get(name, blank) for name in ("id", "label", "text"))
-            known = (like.ids[rows], like.labels[rows], like.texts[rows]) if like else None
-            if known and known == (ids, labels, texts):
-                ids, labels, texts = known
-            else:
-                texts = [a if a == b else b for a, b in zip(labels, texts, strict=True)]
-            samples.ids.extend(ids)
-            samples.labels.extend(labels)
-            samples.texts.extend(texts)
-            samples.confidences.extend(_confidences(columns.get("confidence", blank)))
-            samples.correct.extend(_parsed(columns.get("correct", blank), _truth))
-    return samples
+            pairs = zip(columns.get("label", blank), columns.get("text", blank), strict=True)
+            ids += columns["id"]
+            labels += columns.get("label", blank)
+            texts += [
+                a if a == b else b for a, b in pairs
+            ]  # held in memory once, if they are equal
+            confidences += _confidences(columns.get("confidence", blank))
+            correct += _parsed(columns.get("correct", blank), _truth)
+    return Samples(ids, labels, texts, confidences, correct)
 
 
-def read_compared(path: Path) -> list[tuple[str, str]]:
+def read_compared(path: Path) -> tuple[Sequence[str], Sequence[str]]:
+    """The labels and the texts."""
     label, text = COMPARED_COLUMNS
     columns = read_columns(path, label)
     with reading(path):
-        return list(zip(columns[label], columns[text], strict=True))
+        return columns[label], columns[text]
 
 
 def read_curve(path: Path) -> dict[str, list[float]]:

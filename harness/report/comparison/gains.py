@@ -76,8 +76,9 @@ class Gain:
 def gain_of(name: str, before: Outputs, after: Outputs) -> Gain:
     """A sample is the same if its id and its label are."""
     waiting = defaultdict(list)
-    for row in reversed(range(len(before.samples))):
-        waiting[before.samples.ids[row], before.samples.labels[row]].append(row)
+    earlier = zip(before.samples.ids, before.samples.labels, strict=True)
+    for row, key in reversed(list(enumerate(earlier))):
+        waiting[key].append(row)
     keys = list(zip(after.samples.ids, after.samples.labels, strict=True))
     pairs = {row: waiting[key].pop() for row, key in enumerate(keys) if waiting.get(key)}
     rows = list(pairs.values()), list(pairs)
