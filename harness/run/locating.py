@@ -83,12 +83,10 @@ class _Reds:
             failed = {v.check: v for v in record.verdicts if v.status == FAILED}
             for check in step.checks:
                 verdict = failed.get(check.title)
-                # Without these, it failed for want of a golden, a limit or a sound trace.
-                if (
-                    isinstance(check, Agrees | Watch)
-                    and verdict
-                    and (verdict.place or verdict.limit)
-                ):
+                # The others failed for want of a limit, or of a golden that is up to date.
+                if verdict and isinstance(check, Agrees) and not verdict.lacks_tolerance:
+                    yield step, check, verdict
+                if verdict and isinstance(check, Watch) and verdict.story:
                     yield step, check, verdict
 
     def _trace(self, step: Step) -> Trace:
@@ -123,7 +121,8 @@ class _Reds:
     def of_agreement(self, step: Step, check: Agrees) -> _Case | None:
         other = self.steps[f"{step.suite}/{check.step}"]
         matches = matches_between(*(samples_of(self._trace(one)) for one in (step, other)))
-        return self._case(step, other, max(matches, key=lambda match: match.error))
+        worst = max(matches, key=lambda match: match.error, default=None)
+        return self._case(step, other, worst) if worst and worst.error else None
 
     def of_golden(self, step: Step, check: Watch) -> _Case | Location | None:
         context = self.judge.context(step, self.records[step.key])
@@ -249,6 +248,8 @@ def locate_faults(opened: OpenRun, jobs: int | None) -> None:
                 found = reds.of_agreement(step, check)
             else:
                 found = reds.of_golden(step, check)
+        except Uncheckable:  # there is no trace, as the verdict says
+            continue
         except Exception as error:
             found = _failure(error)
         if found:

@@ -1,6 +1,7 @@
 """A red export names its layer and its node, and never a sound one."""
 
 import importlib.util
+import os
 import shutil
 from pathlib import Path
 
@@ -158,8 +159,6 @@ def test_onnx_is_read_as_the_onnx_package_reads_it():
 
 
 def test_a_crash_in_the_fork_keeps_what_was_found():
-    import os
-
     def task():
         yield {"error": 1}
         os._exit(1)

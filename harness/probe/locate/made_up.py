@@ -13,8 +13,8 @@ from ..fingerprint import private_generator
 from ..values import framework_of
 from .flow import as_array
 
-BATCH = 2
-LENGTHS = (64, 320, 32, 224)  # for the other free axes, as a model may take only some
+# For a free batch axis and the other free axes, as a model may take only some sizes.
+SIZES = ((2, 64), (1, 64), (1, 320), (1, 32), (1, 224))
 _DTYPES = {"fp16": "float16", "fp32": "float32", "fp64": "float64"}
 
 
@@ -38,11 +38,11 @@ def kept(arguments: Any) -> Any:
     return mapped(arguments, lambda one: one if is_spec(one) else as_array(one).copy())
 
 
-def _drawn(spec: Any, length: int, random: np.random.RandomState) -> np.ndarray:
+def _drawn(spec: Any, batch: int, length: int, random: np.random.RandomState) -> np.ndarray:
     if not is_spec(spec):
         return np.asarray(spec)
     shape = [
-        size if size is not None and size >= 0 else (length if axis else BATCH)
+        size if size is not None and size >= 0 else (length if axis else batch)
         for axis, size in enumerate(spec.shape)
     ]
     name = re.split(r"\W", str(spec.dtype).lower())[-1]
@@ -56,8 +56,8 @@ def _drawn(spec: Any, length: int, random: np.random.RandomState) -> np.ndarray:
 def inputs_for(arguments: Any) -> Iterator[Any]:
     """The exporter's examples as they are, and noise for each InputSpec, in several sizes."""
     random = private_generator(0)
-    for length in LENGTHS:
-        yield mapped(arguments, partial(_drawn, length=length, random=random))
+    for batch, length in SIZES:
+        yield mapped(arguments, partial(_drawn, batch=batch, length=length, random=random))
 
 
 def nudged(arguments: Any, share: float) -> Any:

@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -51,6 +52,11 @@ class PaddleGraph(Graph):
     def _predictor(self, config: Any) -> Any:
         return self.paddle.inference.create_predictor(config)
 
+    @cached_property
+    def _plain(self) -> Any:
+        """Making a predictor takes far longer than running it."""
+        return self._predictor(self._plain_config())
+
     def _outputs(self, predictor: Any, feed: Feed) -> Outputs:
         for name, array in feed.items():
             predictor.get_input_handle(name).copy_from_cpu(array.copy())
@@ -66,7 +72,7 @@ class PaddleGraph(Graph):
             return error.object
 
     def input_names(self) -> list[str]:
-        return list(self._predictor(self._plain_config()).get_input_names())
+        return list(self._plain.get_input_names())
 
     def is_rounded(self) -> bool:
         return bool(_QUANTISED.search(self._program()))
@@ -75,7 +81,7 @@ class PaddleGraph(Graph):
         return self._outputs(self._predictor(self._config()), feed)
 
     def run_plain(self, feed: Feed) -> Outputs:
-        return self._outputs(self._predictor(self._plain_config()), feed)
+        return self._outputs(self._plain, feed)
 
     def follow(self, feed: Feed, flow: Flow) -> list[str]:
         predictor = self._predictor(self._plain_config())
@@ -108,6 +114,7 @@ class PaddleGraph(Graph):
         talkative = self.paddle.inference.Config(self.config.prog_file(), self.config.params_file())
         talkative.enable_mkldnn() if needs_onednn else talkative.disable_mkldnn()
         passes = logged(lambda: self._predictor(talkative), PASS_IN_LOG)
+        passes = [name for name in passes if "shadow" not in name]  # no graph runs without those
         if guilty := guilty_pass(
             passes, lambda some: is_sound_with(self._config(needs_onednn, without=some))
         ):

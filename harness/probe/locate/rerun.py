@@ -69,7 +69,8 @@ class _Rerun:
         """For an input of the reference. What the engine is not given repeats the shared sample."""
         with np.load(self.order.feed) as feed:
             if path in self.order.pairs:
-                return np.asarray(feed[self.order.pairs[path]], array.dtype)
+                fed = np.asarray(feed[self.order.pairs[path]], array.dtype)
+                return fed.reshape(len(fed), *array.shape[1:])
             batch = len(feed[next(iter(self.order.pairs.values()))])
         has_rows = array.ndim and len(array) > self.order.sample and len(array) != batch
         return array[[self.order.sample] * batch] if has_rows else array

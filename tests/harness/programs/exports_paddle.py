@@ -1,5 +1,6 @@
 """`export` writes a graph as PaddleOCR does, `eager` runs the model, and `serve` runs the graph."""
 
+import atexit
 import os
 import sys
 
@@ -8,7 +9,7 @@ import paddle
 from paddle import nn
 
 WAY = sys.argv[1]
-FAULT = os.environ.get("FAULT") or (sys.argv[2:] or [""])[0]
+FAULT = os.environ.get("FAULT")
 X = np.random.RandomState(0).randn(4, 3, 8, 8).astype("f4")
 
 
@@ -56,3 +57,6 @@ elif WAY == "export":
     specs = [paddle.static.InputSpec(shape, name=name) for name, shape in shapes.items()]
     paddle.jit.save(paddle.jit.to_static(net, [specs], full_graph=True), "net")
     assert "StaticFunction" in type(net.forward).__name__
+
+atexit._run_exitfuncs()
+os._exit(0)  # taking a framework apart would cost more than the program does

@@ -1,11 +1,12 @@
 """`export` writes net.onnx, `eager` runs the model, and any other word names a fault to serve."""
 
+import atexit
 import os
 import sys
 
 import numpy as np
 
-WAY = os.environ.get("FAULT") or sys.argv[1]
+WAY = sys.argv[1]
 X = np.random.RandomState(0).randn(6, 3, 8, 8).astype("f4")
 
 
@@ -71,7 +72,7 @@ if WAY == "export":
     torch, net = model()
     free = {"input_names": ["x"], "dynamic_axes": {"x": [0]}}
     torch.onnx.export(net, torch.tensor(X[:1]), "net.onnx", opset_version=17, dynamo=False, **free)
-elif sys.argv[1] == "eager":
+elif WAY == "eager":
     torch, net = model()
     with torch.no_grad():
         net(torch.tensor(X), torch.arange(len(X)))
@@ -93,3 +94,6 @@ else:
     session = onnxruntime.InferenceSession(source, options)
     for rows in (X[4:], X[:4]):
         session.run(None, {"x": rows})
+
+atexit._run_exitfuncs()
+os._exit(0)  # taking a framework apart would cost more than the program does
