@@ -24,7 +24,8 @@ def scores_in(outputs: Outputs, step: Step, record: StepRecord) -> dict[str, flo
     logged: dict[str, float] = {}
     written: dict[str, float] = {}
     with suppress(OSError):
-        for key, values in outputs.written(check.ignore).results({}).series.items():
+        left = outputs.written(check.ignore)
+        for key, values in (left.latest or left.results({})).series.items():
             last = values[-1]
             name = key.label.rpartition(" ")[2]
             is_named = is_accuracy(name) and not is_clock(key.label) and not key.repeats_label

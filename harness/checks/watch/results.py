@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from harness.checks.base import Comparison, Difference
 from harness.checks.context import Context, Outputs
-from harness.checks.watch.trace import CONTINUED
+from harness.checks.watch.trace import CONTINUED, green_message
 from harness.verdict import (
     FAILED,
     MIN_INPUTS,
@@ -99,8 +99,7 @@ class Results(Comparison):
         summary = f"{verdict.seen} in {some(sources, 3)} agree"
         if not gated:
             summary = "nothing that it prints or writes is a result that can be gated"
-        unseen = [f"Not seen: {'; '.join(verdict.blind_spots)}"] if verdict.blind_spots else []
-        verdict.message = ". ".join([summary, *notes, *unseen])
+        verdict.message = green_message(summary, notes, verdict.blind_spots)
         verdict.outdated = any(finding.note for finding in comparison.findings)
         return [verdict]
 
@@ -115,11 +114,10 @@ class Results(Comparison):
         changes = [f"{one.series.key.title} {one.problem}" for one in unique.values()]
         verdict.status = FAILED
         verdict.place = wrong[0].series.key.title
+        headline = "diverges after the model, whose outputs all agree"
         if context.compare_traces(context.golden(self.trace)).first:
-            verdict.tell("its results differ too", "result", some(changes, 3, "; "))
-        else:
-            headline = "diverges after the model, whose outputs all agree"
-            verdict.tell(headline, "result", some(changes, 3, "; "))
+            headline = "its results differ too"
+        verdict.tell(headline, "result", some(changes, 3, "; "))
 
     def record(self, context: Context, draft: Path) -> list[str]:
         from harness.compare.results.comparer import Closeness, ResultsComparison

@@ -15,6 +15,11 @@ COMPILED = (
 )
 
 
+def green_message(summary: str, notes: Sequence[str], blind_spots: Sequence[str]) -> str:
+    unseen = [f"Not seen: {'; '.join(blind_spots)}"] if blind_spots else []
+    return ". ".join([summary, *notes, *unseen])
+
+
 class Watch(Comparison):
     kind = "watch"
     result_file = results.TRACE
@@ -58,9 +63,8 @@ class Watch(Comparison):
             notes.insert(0, "No output can be gated")
         summary = f"saw {verdict.seen}; the largest of {compared:,} errors is "
         summary += f"{comparison.largest_share:.0%} of its limit"
-        unseen = [f"Not seen: {'; '.join(verdict.blind_spots)}"] if verdict.blind_spots else []
         verdict.observed = comparison.largest_share
-        verdict.message = ". ".join([summary, *notes, *unseen])
+        verdict.message = green_message(summary, notes, verdict.blind_spots)
         verdict.warnings = notes if verdict.status == PASSED else []
         verdict.outdated = bool(notes) or comparison.expected.is_partial
         return [verdict]

@@ -1,8 +1,11 @@
 """A run's results against their golden."""
 
 import math
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -13,7 +16,6 @@ from harness.compare.results import (
     Array,
     Key,
     Number,
-    Results,
     Value,
     digest_of,
     is_accuracy,
@@ -22,7 +24,7 @@ from harness.compare.results import (
 )
 from harness.compare.results.files import Written
 from harness.compare.results.golden import ResultsGolden, Series, is_discrete, series_of
-from harness.compare.results.lines import is_number
+from harness.compare.results.lines import Tokens, is_number
 from harness.compare.traces import DWINDLED, MAX_ERROR, errors_between
 from tipc_common.errors import some
 
@@ -168,101 +170,138 @@ def _judge(series: Series, now: Series, closeness: Closeness) -> Finding:
     return finding
 
 
-def _stray_values(results: Results, series: Series, known: set[int]) -> list[Value]:
-    """Those of the lines that are new, or that have this series' own pattern."""
-    key = series.key
-    lines = [
-        tokens
-        for pattern, tokens in results.lines.get(key.source, ())
-        if pattern == key.line or digest_of(key.source, pattern) not in known
-    ]
-    if isinstance(series.values[0], str):
-        return [f" {' '.join(tokens)} " for tokens in lines]
-    return [number_of(token) for tokens in lines for token in tokens if is_number(token)]
-
-
-def _are_among(
-    series: Series, strays: Sequence[Value], closeness: Closeness, ordered: bool
-) -> bool:
-    """Whether the golden's values all stand in lines that were reworded, or among new ones."""
-    floor = _floor(series)
-
-    def is_twin(stray: Value, at: int) -> bool:
-        value = series.values[at]
-        if isinstance(stray, str):
-            return isinstance(value, str) and f" {value.partition('... ')[0]} " in stray
-        assert isinstance(stray, Number)
-        forms = (
-            stray,
-            Number(stray.value / 100, stray.unit / 100),
-            Number(stray.value * 100, stray.unit * 100),
-        )
-        limit = min(_limit(series, at, closeness), MAX_LIMIT)
-        assert isinstance(value, Number)
-        return any(
-            _error(form, value, floor, 1) <= limit
-            for form in forms
-            if form.unit <= max(value.unit, abs(value.value) / 10)  # or it could be any number
-        )
-
-    left = iter(strays)
-    return all(
-        any(is_twin(stray, at) for stray in (left if ordered else strays))
-        for at in range(len(series.values))
+def _is_twin(stray: Number, value: Number, floor: float, limit: float) -> bool:
+    """One of them may be a percentage."""
+    forms = (
+        stray,
+        Number(stray.value / 100, stray.unit / 100),
+        Number(stray.value * 100, stray.unit * 100),
+    )
+    return any(
+        _error(form, value, floor, 1) <= limit
+        for form in forms
+        if form.unit <= max(value.unit, abs(value.value) / 10)  # or it could be any number
     )
 
 
-def find(series: Series, results: Results, golden: ResultsGolden, closeness: Closeness) -> Finding:
-    """Under its own key, or else wherever a rewording or a new name has put it."""
-    is_unordered = golden.is_unordered and bool(series.key.line)
+def _nearest_first(strays: Sequence[Number], value: Number) -> Iterator[Number]:
+    """The strays are sorted. Trying all of them for every value would take too long."""
+    for wanted in (value.value, value.value * 100, value.value / 100):
+        at = bisect_left(strays, (wanted,))
+        yield from strays[max(at - 2, 0) : at + 2]
+    yield from strays
 
-    def under(key: Key) -> Finding:
-        return _judge(series, like(series, in_order(results.series[key], is_unordered)), closeness)
 
-    own = under(series.key) if series.key in results.series else None
-    if own and own.now and own.now.count == series.count:
-        return own
-    for key, values in results.series.items():
-        is_alike = len(values) == series.count and type(values[0]) is type(series.values[0])
-        if is_alike and key.digest not in golden.known and not (found := under(key)).problem:
-            where = "in other lines" if key.title == series.key.title else f"as {key.title}"
-            found.note = f"{series.key.title} now stands {where}"
-            return found
-    strays = _stray_values(results, series, golden.known) if series.key.line else []
-    if strays and _are_among(series, strays, closeness, not is_unordered):
-        return Finding(series, series, note=f"{series.key.title} now stands in other lines")
-    if series.count_varies and not closeness.settles(series):
-        return Finding(series, own.now if own else None, is_gated=False)
-    return own or Finding(series, None, problem="is gone")
+def _numbers_are_among(
+    series: Series, lines: Sequence[Tokens], closeness: Closeness, is_unordered: bool
+) -> bool:
+    strays = [number_of(token) for tokens in lines for token in tokens if is_number(token)]
+    strays = sorted(set(strays)) if is_unordered else strays
+    left = iter(strays)
+    floor = _floor(series)
+    for at, value in enumerate(series.values):
+        if not isinstance(value, Number):
+            return False
+        limit = min(_limit(series, at, closeness), MAX_LIMIT)
+        candidates = _nearest_first(strays, value) if is_unordered else left
+        if not any(_is_twin(stray, value, floor, limit) for stray in candidates):
+            return False
+    return True
+
+
+def _answers_are_among(series: Series, lines: Sequence[Tokens], is_unordered: bool) -> bool:
+    texts = [f" {' '.join(tokens)} " for tokens in lines]
+    candidates = ["\n".join(texts)] if is_unordered else iter(texts)
+    answers = (f" {str(value).partition('... ')[0]} " for value in series.values)
+    return all(any(answer in text for text in candidates) for answer in answers)
 
 
 def _told_once(wrong: list[Finding]) -> list[Finding]:
-    """A file's changed values say most. If its lines fit no pattern now, its text does."""
-    keys = {one.series.key for one in wrong}
-    by_values = {one.series.key.source for one in wrong if one.series.key.line and one.now}
+    """A text file is held both by its values and by its lines, so one change may show in both."""
+    has_other_values = {one.series.key.source for one in wrong if one.series.key.line and one.now}
+    has_other_lines = {one.series.key.source for one in wrong if _holds_lines(one.series.key)}
 
-    def is_repeated(one: Finding) -> bool:
-        key = one.series.key
-        text = Key(key.source, WHOLE_LINES)
-        return key.source in by_values if key == text else text in keys and not one.now
+    def is_told_better(finding: Finding) -> bool:
+        key = finding.series.key
+        if _holds_lines(key):
+            return key.source in has_other_values
+        is_gone = not finding.now  # as its lines fit no pattern now
+        return is_gone and key.source in has_other_lines
 
-    return [one for one in wrong if not is_repeated(one)]
+    return [finding for finding in wrong if not is_told_better(finding)]
+
+
+def _holds_lines(key: Key) -> bool:
+    return key == Key(key.source, WHOLE_LINES)
 
 
 class ResultsComparison:
     def __init__(self, written: Written, golden: ResultsGolden, closeness: Closeness) -> None:
         self.written = written
         self.golden = golden
+        self.closeness = closeness
         self.results = written.results(golden.patterns, golden.known)
-        self.findings = [find(one, self.results, golden, closeness) for one in golden.series]
+        self.findings = [self._find(series) for series in golden.series]
         self.wrong = _told_once([finding for finding in self.findings if finding.problem])
+
+    @cached_property
+    def _new_keys(self) -> dict[tuple[int, type], list[Key]]:
+        """By the count and the type of their values."""
+        found = defaultdict(list)
+        for key, values in self.results.series.items():
+            if values and key.digest not in self.golden.known:
+                found[len(values), type(values[0])].append(key)
+        return dict(found)
+
+    @cached_property
+    def _new_patterns(self) -> dict[str, dict[str, None]]:
+        """Of each source's lines, in their order."""
+        return {
+            source: {
+                pattern: None
+                for pattern in dict.fromkeys(pattern for pattern, _ in lines)
+                if digest_of(source, pattern) not in self.golden.known
+            }
+            for source, lines in self.results.lines.items()
+        }
+
+    def _is_in_other_lines(self, series: Series, is_unordered: bool) -> bool:
+        """Whether the golden's values all stand in lines that were reworded, or among new ones."""
+        key = series.key
+        new = self._new_patterns.get(key.source, {})
+        lines = self.results.lines.get(key.source, []) if key.line else []
+        strays = [tokens for pattern, tokens in lines if pattern == key.line or pattern in new]
+        if isinstance(series.values[0], str):
+            return bool(strays) and _answers_are_among(series, strays, is_unordered)
+        return _numbers_are_among(series, strays, self.closeness, is_unordered)
+
+    def _find(self, series: Series) -> Finding:
+        """Under its own key, or else wherever a rewording or a new name has put it."""
+        is_unordered = self.golden.is_unordered and bool(series.key.line)
+
+        def under(key: Key) -> Finding:
+            now = like(series, in_order(self.results.series[key], is_unordered))
+            return _judge(series, now, self.closeness)
+
+        own = under(series.key) if series.key in self.results.series else None
+        if own and own.now and own.now.count == series.count:
+            return own
+        for key in self._new_keys.get((series.count, type(series.values[0])), ()):
+            if not (found := under(key)).problem:
+                where = "in other lines" if key.title == series.key.title else f"as {key.title}"
+                found.note = f"{series.key.title} now stands {where}"
+                return found
+        if self._is_in_other_lines(series, is_unordered):
+            return Finding(series, series, note=f"{series.key.title} now stands in other lines")
+        if series.count_varies and not self.closeness.settles(series):
+            return Finding(series, own.now if own else None, is_gated=False)
+        return own or Finding(series, None, problem="is gone")
 
     def notes(self) -> Iterator[str]:
         known = self.golden.known
-        patterns = (pattern for pattern, _ in self.results.lines.get(LOG, ()))
         groups = {
             "Moved": [finding.note for finding in self.findings if finding.note],
-            "New in the log": [f"`{p[:60]}`" for p in patterns if digest_of(LOG, p) not in known],
+            "New in the log": [f"`{p[:60]}`" for p in self._new_patterns.get(LOG, ())],
             "New files": sorted(s for s in self.written.sources if digest_of(s) not in known),
         }
         for title, names in groups.items():

@@ -208,6 +208,7 @@ class Written:
     files: Mapping[str, Path]  # by their names, as the program gave them
     ignore: Sequence[str] = ()
     blind_spots: list[str] = field(default_factory=list)
+    latest: Results | None = None  # what `results` last gave
 
     def _is_ignored(self, text: str) -> bool:
         return any(fnmatchcase(text, f"*{pattern}*") for pattern in self.ignore)
@@ -270,4 +271,5 @@ class Written:
         results = Results(dict(self._content[0].series))
         for source, lines in self.texts.items():
             add_lines(results, source, lines, patterns.get(source, ()), known)
+        self.latest = results
         return results
