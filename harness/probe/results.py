@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from . import RESULTS_VARIABLE, WATCH_VARIABLE
-from .trace import Event, Kind
+from .trace import Event, Kind, Scope
 from .values import as_array, flattened
 from .watch.calls import CallWatcher
 from .watch.for_paddle import Paddle
@@ -54,7 +54,7 @@ class Results:
                 Kind.LAYER: prefix + entry.name,
                 Kind.OUTPUT: called,
             }
-            if entry.kind in names and entry.dtype != "python":
+            if entry.kind in names and entry.dtype != "python" and entry.scope is Scope.ONE:
                 name = f"layer/{names[entry.kind]}{entry.part}"
                 self._layers.setdefault(name, np.array([1, *pattern]) * size)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any, NamedTuple
 
-FORMAT = 2
+FORMAT = 3  # which packs the values, and adds the short line for an event like an earlier one
 BY_HAND = "the hand-written update"  # stands where an optimiser's name would
 FOLDER = "trace"
 DENSE_EVENTS = 2048  # of each stream; later ones are thinned

@@ -12,7 +12,7 @@ import pytest
 from harness import probe
 from harness.compare.traces import errors_between
 from harness.compare.traces.reading import read_trace
-from harness.probe.fingerprint import measure
+from harness.probe.fingerprint import BLOCK, measure, measure_blocks
 from harness.probe.trace import Happening, Kind, Scope
 from tipc_common.errors import InputError
 
@@ -176,20 +176,65 @@ def test_a_fingerprint_tells_a_change_of_size_from_one_of_pattern(size):
     assert (np.isfinite(fingerprint).all(), nans, infinities) == (True, 1, 1)
 
 
-@pytest.mark.parametrize("name", ["torch", "paddle"])
-def test_measuring_on_a_device_gives_what_the_host_does(name, monkeypatch):
-    """The same operations, on a CPU."""
-    from harness.probe.watch import for_paddle, for_torch, measuring
+@pytest.mark.parametrize("odd", [0, np.nan, -np.inf])
+def test_an_array_measures_the_same_in_blocks(odd):
+    values = np.random.RandomState(0).randn(2 * BLOCK + 5000).astype("f4")
+    values[-1] = odd
+    blocks = np.split(values, [BLOCK, 2 * BLOCK])
+    whole, pieced = measure(values), measure_blocks(lambda: blocks, len(values))
+    np.testing.assert_array_equal(np.float32(pieced[0]), np.float32(whole[0]))
+    assert pieced[1:] == whole[1:]
 
-    module = pytest.importorskip(name)
-    framework = {"torch": for_torch.Torch, "paddle": for_paddle.Paddle}[name](module)
-    monkeypatch.setitem(measuring.FRAMEWORKS, name, framework)
-    monkeypatch.setattr(measuring, "STRETCHES_AT_ONCE", 7)
-    tensor = module.randn([301, 333])
-    on_device = measuring.reduced_on_device(framework, tensor)
-    np.testing.assert_allclose(on_device, measuring.measured(tensor).values, atol=1e-5)
-    ((squares, sample),) = measuring.survey_on_device(framework, [tensor])
-    on_host = measuring.survey(framework, [tensor])
-    assert squares == pytest.approx(on_host.squares, 1e-4)
-    np.testing.assert_array_equal(sample, on_host.samples[0])
-    assert measuring.reduced_on_device(framework, tensor / 0) is None
+
+@needs_torch
+def test_the_weights_before_a_step_take_little_memory():
+    code = """
+import torch, tracemalloc
+net = torch.nn.Linear(4000, 4000, bias=False)
+optimiser = torch.optim.SGD(net.parameters(), 0.5)
+net(torch.ones(4000)).sum().backward()
+tracemalloc.start(); optimiser.step(); print(tracemalloc.get_traced_memory()[1])
+"""
+    assert int(watched("-c", code)) < 4000 * 4000 * 4 / 2
+    found = trace()
+    updates = [entry.kind is Kind.UPDATE for *_, entry in found.rows]
+    np.testing.assert_allclose(found.values[updates, 0], [0.5, 0.5], 1e-5)
+
+
+AS_IF_ON_A_DEVICE = """
+import importlib, sys, numpy
+from _tipc_probe.watch import device, measuring
+name = sys.argv[1]
+module = importlib.import_module(name)
+framework, copies = measuring.FRAMEWORKS[name], []
+if sys.argv[2:]:
+    device.STRETCHES_AT_ONCE = 2
+    framework.on_host = lambda tensor: False
+    framework.to_host = lambda tensor: copies.append(step) or tensor
+tensor = module.tensor if name == "torch" else module.to_tensor
+net = module.nn.Linear(150, 140)
+if name == "torch": optimiser = module.optim.SGD(net.parameters(), 0.1)
+else: optimiser = module.optimizer.SGD(0.1, net.parameters())
+x = tensor(numpy.zeros((130, 150), "f4"))
+for step in range(1, 61):
+    x += tensor(numpy.random.randn(130, 150).astype("f4") / 10)
+    mask = x.log() * (x / 0)  # with NaNs and infinities
+    module.nn.Identity()([mask, x.argmax(1), *x[:40]] if step % 20 == 0 else mask)
+    net(x).tanh().mean().backward()
+    optimiser.step()
+    optimiser.zero_grad() if name == "torch" else optimiser.clear_grad()
+print(sum(35 < step < 60 for step in copies), len(copies))
+"""
+
+
+@pytest.mark.parametrize("name", [pytest.param(n, marks=needs(n)) for n in ("torch", "paddle")])
+def test_a_device_gives_what_the_host_does_and_most_steps_copy_nothing(name):
+    """The same operations, on a CPU."""
+    watched("-c", AS_IF_ON_A_DEVICE, name)
+    on_host = trace()
+    in_quiet_steps, in_all = map(int, watched("-c", AS_IF_ON_A_DEVICE, name, "device").split())
+    assert in_quiet_steps == 0 < in_all
+    on_device = trace()
+    assert [row.entry for row in on_device.rows] == [row.entry for row in on_host.rows]
+    assert any(entry.nans and entry.infinities for *_, entry in on_device.rows)
+    np.testing.assert_allclose(on_device.values, on_host.values, 2e-4, 2e-4)

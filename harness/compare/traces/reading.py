@@ -3,7 +3,6 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -61,22 +60,42 @@ def _samples_from(fields: dict[str, Any]) -> Samples:
     return Samples(inputs, outputs, fields["ordered"], call, fields.get("is_engine", False))
 
 
+def _values_from(stored: str | list[list[float]], rows: int) -> np.ndarray:
+    if isinstance(stored, str):
+        return np.frombuffer(bytes.fromhex(stored), np.float32).reshape(rows, WIDTH)
+    return np.array(stored, np.float32).reshape(rows, WIDTH)
+
+
+def _event_like(model: Event, step: int, number: int, digest: int, values: str) -> Event:
+    """They share one list of entries."""
+    event = Event(**vars(model))
+    event.step = step
+    event.number = number
+    event.digest = digest
+    event.values = _values_from(values, len(model.entries))
+    return event
+
+
 def _read_process(path: Path) -> Process:
     process = Process(Header(""), [])
+    in_full: list[Event] = []
     with reading(path), path.open() as file:
         for line in file:
             if not line.endswith("\n"):  # a worker was ended as it wrote
                 break
             ((name, fields),) = json.loads(line).items()
-            if name == "header":
+            if name == "like":
+                process.events.append(_event_like(in_full[fields[0]], *fields[1:]))
+            elif name == "header":
                 process.header = Header(**fields)
             elif name == "samples":
                 process.samples.append(_samples_from(fields))
             else:
                 event = event_from(fields)
                 event.entries = [entry_from(entry) for entry in event.entries]
-                event.values = np.array(event.values, np.float32).reshape(len(event.entries), WIDTH)
+                event.values = _values_from(event.values, len(event.entries))
                 process.events.append(event)
+                in_full.append(event)
         if process.header.format > FORMAT or not process.header.began:
             raise ValueError("it has no header of a known format")
     if process.header.error:
@@ -90,7 +109,8 @@ def only(event: Event, kept: Iterable[int], **changes: Any) -> Event:
     """The event with some of its entries."""
     places = list(kept)
     entries = [event.entries[at] for at in places]
-    return replace(event, entries=entries, values=event.values[places], **changes)
+    changes |= {"entries": entries, "values": event.values[places]}
+    return Event(**vars(event) | changes)
 
 
 def _input_order(event: Event) -> tuple[object, ...]:
@@ -150,16 +170,24 @@ def _without_steady_settings(process: Process) -> None:
     for steps in process.streams.values():
         if steps[0].what is not Happening.STEP:
             continue
-        sizes = defaultdict(set)
+        alike = defaultdict(list)
         for event in steps:
-            for at, entry in enumerate(event.entries):
+            alike[id(event.entries)].append(event)
+        sizes: dict[Entry, set[bytes]] = defaultdict(set)
+        for events in alike.values():
+            values = np.stack([event.values for event in events])
+            for at, entry in enumerate(events[0].entries):
                 if entry.kind is Kind.SETTING:
-                    sizes[entry].add(event.values[at].tobytes())
+                    extremes = values[:, at].min(0), values[:, at].max(0)
+                    sizes[entry].update(extreme.tobytes() for extreme in extremes)
         steady = {entry for entry, found in sizes.items() if len(found) == 1}
-        for event in steps[1:]:
-            slim = only(event, (at for at, e in enumerate(event.entries) if e not in steady))
-            event.entries = slim.entries
-            event.values = slim.values
+        for events in alike.values():
+            places = np.flatnonzero([entry not in steady for entry in events[0].entries])
+            entries = [events[0].entries[at] for at in places]
+            for event in events:
+                if event is not steps[0]:
+                    event.entries = entries
+                    event.values = event.values[places]
 
 
 def read_trace(folder: Path) -> Trace:

@@ -56,7 +56,11 @@ def attach(calls: CallWatcher) -> None:
     }
 
     def tell(moment: str, *args: Any) -> None:
-        for topic, method in listening[moment]:
-            NOTEBOOK.attempt(topic, method, *args)
+        with calls.recorder.guard:
+            for topic, method in listening[moment]:
+                try:
+                    method(*args)
+                except Exception as error:
+                    NOTEBOOK.note_failure(topic, error)
 
     calls.tell_observers = tell

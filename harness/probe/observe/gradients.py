@@ -9,8 +9,9 @@ import numpy as np
 
 from ..observations import GradientUse
 from ..watch.identity import IdentityMap
-from ..watch.measuring import arrays_in, survey
+from ..watch.measuring import arrays_in
 from ..watch.models import Place
+from ..watch.surveys import sample_of, survey
 from .notebook import NOTEBOOK, checksum, is_due
 from .observer import Observer
 
@@ -47,8 +48,10 @@ class GradientObserver(Observer):
         """Some of its values. None if it is cleared."""
         if parameter is None or not self.library.has_gradient(parameter):
             return None
-        found = survey(self.framework, [self.framework.gradient(parameter)])
-        return found.samples[0] if 0 < found.squares < np.inf else None
+        gradient = self.framework.gradient(parameter)
+        values = sample_of(self.framework, gradient)
+        is_set = values.any() or survey(self.framework, [gradient]).finish().squares > 0
+        return values if is_set and np.isfinite(values).all() else None
 
     def before_call(self, layer: Any, place: Place, inputs: Any) -> None:
         if self._witness() is not None and place.model.has_weights and self.framework.learning():

@@ -88,10 +88,13 @@ class Notebook:
             try:
                 return action(*args)
             except Exception as error:
-                if topic not in self._failed:
-                    self._failed.add(topic)
-                    self.write(Unobserved(what=f"some {topic} ({error!r:.100})"))
+                self.note_failure(topic, error)
         return None
+
+    def note_failure(self, topic: str, error: Exception) -> None:
+        if topic not in self._failed:
+            self._failed.add(topic)
+            self.write(Unobserved(what=f"some {topic} ({error!r:.100})"))
 
 
 NOTEBOOK = Notebook()

@@ -3,25 +3,20 @@
 from __future__ import annotations
 
 import os
-import sys
+from functools import partial
 from typing import Any, Iterator
 
 from .. import BATCHES_VARIABLE
 from ..observations import Parameter, Replica, Shortened
 from ..watch.identity import IdentityMap
-from ..watch.measuring import measured, survey
+from ..watch.measuring import measured
 from ..watch.models import Place
+from ..watch.recorder import is_distributed
+from ..watch.surveys import Surveying, sample_of
 from .notebook import NOTEBOOK, around, is_due
 from .observer import Observer
 
 MAX_PARAMETERS = 20_000  # as a program may copy its model at every step
-
-
-def _is_distributed() -> bool:
-    distributed = sys.modules.get("torch.distributed")
-    if distributed and distributed.is_available() and distributed.is_initialized():
-        return bool(distributed.get_world_size() > 1)
-    return os.environ.get("PADDLE_TRAINERS_NUM", "1") != "1"
 
 
 class ParameterObserver(Observer):
@@ -31,7 +26,7 @@ class ParameterObserver(Observer):
         self._known: IdentityMap[tuple[Parameter, bytes]] = IdentityMap()
         self._count = 0
         self._copies: IdentityMap[bool] = IdentityMap()
-        self._stepped: IdentityMap[float] = IdentityMap()  # with the size of the weights it left
+        self._stepped: IdentityMap[Surveying | None] = IdentityMap()  # with the weights it left
         self._backwards = 0
         self._since_new_optimiser = 0
         self._is_edited = False
@@ -87,7 +82,7 @@ class ParameterObserver(Observer):
                 known = self._known.get(tensor)
                 if not known and (self._count >= MAX_PARAMETERS or not (place or has_gradient)):
                     continue
-                values = survey(self.framework, [tensor]).samples[0].tobytes()
+                values = sample_of(self.framework, tensor).tobytes()
                 if not known:
                     self._count += 1
                     first = self._first_look(layer, place, name, tensor)
@@ -102,7 +97,8 @@ class ParameterObserver(Observer):
                 if seen.looks == 1:
                     NOTEBOOK.write(seen)
                 tensors[id(tensor)] = seen, tensor
-        if _is_distributed():
+        if is_distributed():
+            self.recorder.catch_up()
             fingerprints = {
                 f"{seen.model}.{seen.name}": measured(tensor).values
                 for seen, tensor in tensors.values()
@@ -129,7 +125,11 @@ class ParameterObserver(Observer):
             for tensor in step.parameters:
                 if known := self._known.get(tensor):
                     known[0].is_stepped = True
-        self._is_edited |= bool(left and step.before and step.before.squares != left)
+        if left and step.before and is_distributed():
+            self.recorder.defer(partial(self._note_edit, left, step.before), left.waits)
+
+    def _note_edit(self, left: Surveying, found: Surveying) -> None:
+        self._is_edited |= left.finish().squares not in (0, found.finish().squares)
 
     def after_step(self, optimiser: Any, step: Any) -> None:
-        self._stepped.set(optimiser, step.after.squares if step.after else 0.0)
+        self._stepped.set(optimiser, step.after)

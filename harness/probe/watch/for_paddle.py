@@ -80,6 +80,19 @@ class Paddle(Framework):
             return tensor
         return tensor.detach().contiguous()
 
+    def simple_length(self, tensor: Any) -> int:
+        is_simple = (
+            tensor.is_dense()
+            and tensor._is_initialized()
+            and tensor.dtype == self.module.float32
+            and self.on_host(tensor)
+            and tensor.is_contiguous()
+        )
+        return int(math.prod(tensor.shape)) if is_simple else 0
+
+    def device(self, plain: Any) -> str:
+        return str(plain.place)
+
     def on_host(self, plain: Any) -> bool:
         return bool(plain.place.is_cpu_place())
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -108,6 +108,27 @@ class Torch(Framework):
             tensor = tensor.float()
         return tensor.contiguous()
 
+    def simple_length(self, tensor: Any) -> int:
+        torch = self.module
+        is_simple = (
+            type(tensor) in self._plain_types
+            and tensor.dtype is torch.float32
+            and tensor.layout is torch.strided
+            and self.on_host(tensor)
+            and not tensor.is_nested
+            and tensor.is_contiguous()
+        )
+        return int(tensor.numel()) if is_simple and tensor.data_ptr() else 0
+
+    def device(self, plain: Any) -> str:
+        return str(plain.device)
+
+    def norms(self, flats: Sequence[Any]) -> Any:
+        torch = self.module
+        if all(flat.dtype is torch.float32 for flat in flats):
+            return torch.stack(torch._foreach_norm(list(flats)))  # one kernel for all
+        return super().norms(flats)
+
     def on_host(self, plain: Any) -> bool:
         return bool(plain.is_cpu)
 
@@ -118,7 +139,7 @@ class Torch(Framework):
         return plain.float()
 
     def like(self, plain: Any, values: np.ndarray) -> Any:
-        return self.module.tensor(values, device=plain.device)
+        return self.module.as_tensor(values, device=plain.device)
 
     def multiply(self, parameter: Any, factors: np.ndarray) -> None:
         values = getattr(parameter, "_local_tensor", parameter).data

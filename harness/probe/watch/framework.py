@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,15 +17,20 @@ class Unreadable(Exception):
     """A tensor has no values to read, as under vmap or on the meta device."""
 
 
-def _memory_of(tensor: Any, count: int, dtype: str) -> np.ndarray:
+def memory_at(address: int, count: int, dtype: str, owner: Any = None) -> np.ndarray:
     """With no copy. PyTorch's own numpy() would leave the tensor unresizable for good."""
+    memory: Any = (ctypes.c_char * (count * np.dtype(dtype).itemsize)).from_address(address)
+    memory.owner = owner  # which lives as long as the array does
+    return np.frombuffer(memory, dtype)
+
+
+def _memory_of(tensor: Any, count: int, dtype: str) -> np.ndarray:
     if not (address := tensor.data_ptr()):
         raise Unreadable
-    stored = np.dtype("uint16" if dtype == "bfloat16" else dtype)
-    memory: Any = (ctypes.c_char * (count * stored.itemsize)).from_address(address)
-    memory.owner = tensor  # which lives as long as the array does
-    values = np.frombuffer(memory, stored)
-    return (values.astype(np.uint32) << 16).view(np.float32) if dtype == "bfloat16" else values
+    if dtype != "bfloat16":
+        return memory_at(address, count, dtype, tensor)
+    halves = memory_at(address, count, "uint16", tensor)
+    return np.asarray(np.left_shift(halves, 16, dtype=np.uint32)).view(np.float32)
 
 
 class Framework(ABC):
@@ -80,6 +85,17 @@ class Framework(ABC):
     @abstractmethod
     def plain(self, tensor: Any) -> Any:
         """A dense, real, contiguous tensor with this process's share of the values."""
+
+    @abstractmethod
+    def simple_length(self, tensor: Any) -> int:
+        """The count of its values if they are float32 and lie in a row on the host; else 0."""
+
+    @abstractmethod
+    def device(self, plain: Any) -> str: ...
+
+    def norms(self, flats: Sequence[Any]) -> Any:
+        """As one float32 tensor."""
+        return self.module.concat([self.as_float32(flat).norm().reshape([1]) for flat in flats])
 
     @abstractmethod
     def on_host(self, plain: Any) -> bool: ...

@@ -4,29 +4,20 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from functools import lru_cache
+from typing import Any, Callable, NamedTuple
 
 import numpy as np
 
-from ..fingerprint import (
-    FOLD,
-    MAX_VALUE,
-    as_floats,
-    from_parts,
-    measure,
-    project,
-    stretch_weights,
-    sum_of_squares,
-)
+from ..fingerprint import BLOCK, as_floats, measure, measure_blocks
 from ..trace import Entry, Event, Kind, Rows
 from ..values import children, framework_of
-from .framework import Framework
+from .device import fingerprint_later
+from .framework import Framework, memory_at
 from .recorder import MAX_SAMPLES, Recorder
 
 MAX_PARTS = 32  # of one value that get an entry each; the others share one
 MAX_DEPTH = 8
-STRETCHES_AT_ONCE = 1024  # on a device, which bounds the memory that measuring takes there
-SAMPLED = 512  # values of each parameter, at every step
 
 FRAMEWORKS: dict[str, Framework] = {}
 
@@ -97,42 +88,50 @@ def host_values(array: Any) -> np.ndarray:
     return framework.host_values(framework.plain(array))
 
 
-def reduced_on_device(framework: Framework, plain: Any) -> list[float] | None:
-    """The same fingerprint, with only the folded values copied. None if some are not finite."""
-    flat = plain.reshape([-1])
-    count = flat.shape[0]
-    stretches = count // FOLD
-    weights = stretch_weights(count)
-    on_device = framework.like(plain, weights[:-1, None])
-    whole = flat[: stretches * FOLD].reshape([stretches, FOLD])
-    folded: Any = 0
-    squares: Any = 0
-    for start in range(0, stretches, STRETCHES_AT_ONCE):
-        block = framework.as_float32(whole[start : start + STRETCHES_AT_ONCE])
-        folded = folded + (block * on_device[start : start + STRETCHES_AT_ONCE]).sum(0)
-        squares = squares + (block * block).sum(0)
-    rest = as_floats(host_values(flat[stretches * FOLD :])) if count % FOLD else np.zeros(0)
-    size = math.sqrt((host_values(squares).sum(dtype=np.float64) + sum_of_squares(rest)) / count)
-    if not size < MAX_VALUE:
-        return None
-    total = host_values(folded).copy()
-    total[: len(rest)] += rest * weights[-1]
-    return from_parts(size, project(total))
+def blocks_of(framework: Framework, plain: Any) -> Iterator[np.ndarray]:
+    """Its values as floats, with no copy of the whole. They may be the tensor's own memory."""
+    if math.prod(plain.shape) <= BLOCK:
+        yield as_floats(framework.host_values(plain))
+    elif framework.simple_length(plain):
+        flat = framework.host_values(plain)
+        yield from (flat[start : start + BLOCK] for start in range(0, len(flat), BLOCK))
+    else:
+        flat = plain.detach().reshape([-1])
+        for start in range(0, flat.shape[0], BLOCK):
+            yield as_floats(framework.host_values(framework.plain(flat[start : start + BLOCK])))
 
 
-def measured(array: Any) -> Measured:
+@lru_cache(maxsize=1 << 10)
+def _floats_at(address: int, count: int) -> np.ndarray:
+    """It may be read only while a tensor lies there."""
+    return memory_at(address, count, "float32")
+
+
+def measuring(array: Any) -> Measured | Callable[[], Measured]:
+    """For a tensor on a device, a function that gives the answer. Only that waits."""
     if isinstance(array, _PythonValue):
         return Measured(array.numbers.shape, "python", *measure(array.numbers))
     if isinstance(array, np.ndarray):
         return Measured(array.shape, array.dtype.name, *measure(host_values(array)))
     framework = FRAMEWORKS[framework_of(array)]
     shape = tuple(map(int, array.shape))
+    if count := framework.simple_length(array):
+        return Measured(shape, "float32", *measure(_floats_at(array.data_ptr(), count)))
     dtype = framework.dtype(array)
     plain = framework.plain(array)
-    is_far = not framework.on_host(plain) and math.prod(plain.shape) > 16 * FOLD
-    if is_far and (values := reduced_on_device(framework, plain)):
-        return Measured(shape, dtype, values)
-    return Measured(shape, dtype, *measure(framework.host_values(plain)))
+    count = math.prod(plain.shape)
+    if count and not framework.on_host(plain):
+        finish = fingerprint_later(framework, plain)
+        return lambda: Measured(shape, dtype, *finish())
+    return Measured(shape, dtype, *measure_blocks(lambda: blocks_of(framework, plain), count))
+
+
+def _finished(found: Measured | Callable[[], Measured]) -> Measured:
+    return found() if callable(found) else found
+
+
+def measured(array: Any) -> Measured:
+    return _finished(measuring(array))
 
 
 def _combined(parts: Sequence[Measured]) -> Measured:
@@ -146,10 +145,16 @@ def _combined(parts: Sequence[Measured]) -> Measured:
     return Measured((count,), parts[0].dtype, [size, *pattern.tolist()], nans, infinities)
 
 
-def add(event: Event, entry: Entry, found: Measured) -> None:
-    form = found.shape, found.dtype, found.nans, found.infinities
-    event.entries.append(Entry(*entry[:5], *form))
-    event.values.append(found.values)
+def add(event: Event, entry: Entry, found: Measured | Callable[[], Measured]) -> None:
+    """The recorder calls a function when it fetches what waits on the devices."""
+
+    def finish() -> tuple[Entry, list[float]]:
+        shape, dtype, values, nans, infinities = _finished(found)
+        return Entry(*entry[:5], shape, dtype, nans, infinities), values
+
+    whole, values = (entry, finish) if callable(found) else finish()
+    event.entries.append(whole)
+    event.values.append(values)
 
 
 def add_arrays(
@@ -159,17 +164,30 @@ def add_arrays(
     found = []
     for path, array in arrays:
         try:
-            found.append((path, measured(array)))
+            found.append((path, measuring(array)))
         except Exception:  # frameworks refuse in many ways
             recorder.blind_spot(f"tensors of {event.subject or 'a batch'} that cannot be read")
     if len(found) > MAX_PARTS + 1:
-        found[MAX_PARTS:] = [("[the rest]", _combined([one for _, one in found[MAX_PARTS:]]))]
+        rest = [one for _, one in found[MAX_PARTS:]]
+
+        def combine() -> Measured:
+            return _combined(list(map(_finished, rest)))
+
+        found[MAX_PARTS:] = [("[the rest]", combine if any(map(callable, rest)) else combine())]
     for path, one in found:
-        add(event, entry._replace(part=path), one)
+        add(event, entry._replace(part=path) if path else entry, one)
+
+
+@lru_cache(maxsize=1 << 10)
+def _scalar(kind: Kind, name: str, value: float) -> tuple[Entry, list[float]]:
+    values, nans, infinities = measure(np.array([value], np.float64))
+    return Entry(kind, name, dtype="float64", nans=nans, infinities=infinities), values
 
 
 def add_scalar(event: Event, kind: Kind, name: str, value: float) -> None:
-    add(event, Entry(kind, name), Measured((), "float64", *measure(np.array([value], np.float64))))
+    entry, values = _scalar(kind, name, value)
+    event.entries.append(entry)
+    event.values.append(values)
 
 
 def by_sample(arrays: Sequence[tuple[str, Any]], batch: int | None = None) -> list[Rows]:
@@ -187,50 +205,3 @@ def by_sample(arrays: Sequence[tuple[str, Any]], batch: int | None = None) -> li
                 continue
             found.append(Rows(name, tuple(map(int, shape[1:])), [measure(row)[0] for row in rows]))
     return found
-
-
-class Survey(NamedTuple):
-    """Many tensors at a glance, cheaply enough for every step."""
-
-    squares: float  # the sum over all their values
-    length: int  # the count of those
-    samples: list[np.ndarray]  # evenly spaced values of each; empty for one that is missing
-
-
-def _stride(count: int) -> int:
-    return -(-count // SAMPLED) | 1  # odd, so that it does not keep to one column
-
-
-def survey_on_device(framework: Framework, plains: Sequence[Any]) -> list[tuple[float, np.ndarray]]:
-    """Each tensor's sum of squares and its sample, with one wait for the device."""
-    pieces = []
-    for plain in plains:
-        flat = framework.as_float32(plain.reshape([-1]))
-        pieces += [flat.norm().reshape([1]), flat[:: _stride(flat.shape[0])]]
-    joined = host_values(framework.module.concat(pieces)).copy()
-    split = np.split(joined, np.cumsum([piece.shape[0] for piece in pieces])[:-1])
-    return [(float(norm[0]) ** 2, sample) for norm, sample in zip(split[::2], split[1::2])]
-
-
-def survey(framework: Framework, tensors: Sequence[Any]) -> Survey:
-    squares = 0.0
-    count = 0
-    samples = [np.zeros(0, np.float32)] * len(tensors)
-    far: dict[str, dict[int, Any]] = {}
-    for at, tensor in enumerate(tensors):
-        if tensor is None:
-            continue
-        plain = framework.plain(tensor)
-        size = math.prod(plain.shape)
-        count += size
-        if framework.on_host(plain):
-            flat = as_floats(framework.host_values(plain))
-            squares += sum_of_squares(flat)
-            samples[at] = flat[:: _stride(size)].copy()
-        elif size:
-            far.setdefault(str(getattr(plain, "device", "")), {})[at] = plain
-    for group in far.values():
-        for at, (total, sample) in zip(group, survey_on_device(framework, list(group.values()))):
-            squares += total
-            samples[at] = sample
-    return Survey(squares, count, samples)

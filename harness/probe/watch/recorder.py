@@ -9,9 +9,12 @@ import os
 import sys
 import threading
 import zlib
+from array import array
 from collections import Counter, defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, Callable
 
@@ -19,12 +22,15 @@ from .. import RESULTS_VARIABLE, STEPS_VARIABLE, WATCH_VARIABLE
 from ..fingerprint import PROJECTIONS
 from ..trace import FIRST_TALLY, FOLDER, Entry, Event, Header, Kind, Samples, Scope, stride_at
 from . import seeds
+from .device import MAX_WAITING, TRANSFERS
 from .program import start_time
 
 FIRST_DETAILED = 3  # calls of each model in each mode, and steps of each optimiser
 MAX_DETAILS = 200_000  # entries; from then on only a stream's first event is detailed
 MAX_SAMPLES = 64  # whose inputs and outputs are kept one by one, for other engines to agree with
 TALLIED = (Kind.BATCH, Kind.INPUT, Kind.OUTPUT, Kind.LOSS)
+MAX_DEFERRED = 256  # events of a training whose values wait on a device
+_SUMS = {kind: Entry(kind, scope=Scope.SO_FAR) for kind in TALLIED}
 
 
 @dataclass
@@ -35,6 +41,8 @@ class _Stream:
     novelties: Counter[str] = field(default_factory=Counter)
     had_nan: bool = False
     unwritten: Event | None = None  # its latest event, if that was thinned out
+    layout: object = None  # of the last event that was written in full
+    line: int = 0  # that event's place among those of the file
 
 
 def _group_rank() -> int | None:
@@ -43,6 +51,12 @@ def _group_rank() -> int | None:
     if distributed and distributed.is_available() and distributed.is_initialized():
         return int(distributed.get_rank())
     return None
+
+
+def is_distributed() -> bool:
+    if _group_rank() is not None:
+        return bool(sys.modules["torch.distributed"].get_world_size() > 1)
+    return os.environ.get("PADDLE_TRAINERS_NUM", "1") != "1"
 
 
 def rank_now() -> int:
@@ -101,6 +115,8 @@ class Recorder:
         self._streams: dict[object, _Stream] = defaultdict(_Stream)
         self._names: Counter[str] = Counter()
         self._file: int | None = None
+        self._full_events = 0
+        self._deferred: list[Callable[[], None]] = []
 
     @property
     def is_in_worker(self) -> bool:
@@ -128,21 +144,34 @@ class Recorder:
         atexit.register(self.finish)
         if exits := sys.modules.get("multiprocessing.util"):  # its children skip atexit
             exits.Finalize(None, self.finish, exitpriority=0)
-        self._write("header", self.header)
+        self._write("header", vars(self.header))
         return self._file
 
     def _write(self, name: str, record: object) -> None:
         """At once, in case the program dies."""
         if self.folder:
             file = self._open(self.folder) if self._file is None else self._file
-            os.write(file, json.dumps({name: vars(record)}).encode() + b"\n")
+            os.write(file, json.dumps({name: record}).encode() + b"\n")
+
+    def _write_event(self, event: Event, stream: _Stream) -> None:
+        """Most events differ from the one before only in their numbers, and get a short line."""
+        values = array("f", list(chain.from_iterable(event.values))).tobytes().hex()
+        layout = event.role, event.detailed, event.unordered, event.opens_epoch, event.entries
+        stream.unwritten = None
+        if layout == stream.layout:
+            self._write("like", [stream.line, event.step, event.number, event.digest, values])
+        else:
+            self._write("event", {**vars(event), "values": values})
+            stream.layout = layout
+            stream.line = self._full_events
+            self._full_events += 1
 
     def note(self, **facts: Any) -> None:
         """Change the header."""
         if any(getattr(self.header, name) != value for name, value in facts.items()):
             vars(self.header).update(facts)
             with suppress(OSError):
-                self._write("header", self.header)
+                self._write("header", vars(self.header))
 
     def blind_spot(self, text: str) -> None:
         if text not in self.header.blind_spots and len(self.header.blind_spots) < 50:
@@ -182,12 +211,33 @@ class Recorder:
         event.digest = stream.digest
         if event.number >= FIRST_TALLY or event.unordered:
             for kind, sums in stream.sums.items():
-                event.entries.append(Entry(kind, scope=Scope.SO_FAR))
+                event.entries.append(_SUMS[kind])
                 event.values.append([1.0, *sums])
 
+    def defer(self, action: Callable[[], None], waits: bool) -> None:
+        """Do it in its turn. What waits for a device is put off, and so is all that follows it."""
+        if waits or self._deferred:
+            self._deferred.append(action)
+        else:
+            action()
+
+    def catch_up(self) -> None:
+        deferred, self._deferred = self._deferred, []
+        for action in deferred:
+            action()
+
     def end(self, event: Event) -> None:
+        self.defer(partial(self._commit, event), waits=any(map(callable, event.values)))
+        is_full = len(self._deferred) >= MAX_DEFERRED or TRANSFERS.size > MAX_WAITING
+        if event.detailed or is_full or not self.steps:
+            self.catch_up()
         for listener in self.listeners:
             listener(event)
+
+    def _commit(self, event: Event) -> None:
+        for at, finish in enumerate(event.values):
+            if callable(finish):
+                event.entries[at], event.values[at] = finish()
         stream = self._streams[event.stream]
         self._tally(event, stream)
         if event.detailed:
@@ -195,8 +245,7 @@ class Recorder:
         is_first_nan = not stream.had_nan and any(entry.nans for entry in event.entries)
         stream.had_nan |= is_first_nan
         if event.detailed or is_first_nan or not event.number % stride_at(event.number):
-            stream.unwritten = None
-            self._write("event", event)
+            self._write_event(event, stream)
             if event.detailed and (rank := _group_rank()) is not None:
                 self.note(rank=rank, is_worker=False)
         else:
@@ -204,7 +253,7 @@ class Recorder:
 
     def add_samples(self, event: Event, samples: Samples) -> None:
         self.samples[event.stream] += len(samples.inputs[0].values)
-        self._write("samples", samples)
+        self._write("samples", vars(samples))
 
     def before_call(self) -> None:
         """End the program, as a success, if it has taken the steps that were asked for."""
@@ -225,10 +274,10 @@ class Recorder:
         with self.guard:
             while self.finishers:
                 self.finishers.pop()()
+            self.catch_up()
             for stream in self._streams.values():
                 if stream.unwritten:
-                    self._write("event", stream.unwritten)
-                    stream.unwritten = None
+                    self._write_event(stream.unwritten, stream)
 
 
 RECORDER = Recorder(

@@ -10,38 +10,29 @@ from typing import Any, Callable
 
 import numpy as np
 
-from ..fingerprint import PROJECTIONS, as_floats, from_parts, private_generator, sum_of_squares
+from ..fingerprint import PROJECTIONS, WIDTH, from_parts, private_generator, sum_of_squares
 from ..trace import BY_HAND, Entry, Event, Happening, Kind, Scope
 from .calls import CallWatcher
+from .copies import Copies
 from .identity import IdentityMap
-from .measuring import (
-    SAMPLED,
-    Measured,
-    Survey,
-    add,
-    add_arrays,
-    add_scalar,
-    arrays_in,
-    host_values,
-    measured,
-    survey,
-)
-from .recorder import FIRST_DETAILED
+from .measuring import Measured, add, add_arrays, add_scalar, arrays_in
+from .recorder import FIRST_DETAILED, is_distributed
+from .surveys import SAMPLED, Survey, Surveying, survey
 
 MAX_OPTIMISERS_OF_A_CLASS = 64
 WEIGHTS_IN_TABLE = 65_521  # a prime, so that no two parameters start at the same place
 
 
 @lru_cache(maxsize=8)
-def _sample_weights(lengths: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
-    """For each sampled value of these parameters, its weight, and the projection it counts in."""
+def _sample_weights(lengths: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A weight for each sampled value; the projections that have any; and where each one starts."""
     shares = np.arange(len(lengths)) * min(len(lengths), PROJECTIONS) // len(lengths)
     groups = np.repeat(shares, lengths)
     # Each parameter keeps its weights when another's gradient comes or goes.
     table = private_generator(SAMPLED).standard_normal(WEIGHTS_IN_TABLE + SAMPLED)
     starts = np.arange(len(lengths)) * SAMPLED % WEIGHTS_IN_TABLE
     weights = np.concatenate([table[at : at + count] for at, count in zip(starts, lengths)])
-    return weights / np.sqrt(np.bincount(groups)[groups]), groups
+    return weights / np.sqrt(np.bincount(groups)[groups]), *np.unique(groups, return_index=True)
 
 
 def _group_names(names: Sequence[str]) -> list[str]:
@@ -53,26 +44,30 @@ def _group_names(names: Sequence[str]) -> list[str]:
     return [" to ".join(dict.fromkeys((group[0], group[-1]))) for group in groups]
 
 
-def _add_total(event: Event, kind: Kind, found: Survey) -> None:
-    if not found.length:
-        return
-    entry = Entry(kind, scope=Scope.ALL)
-    form = (found.length,), ""
+def _total(found: Survey, length: int) -> Measured:
     if not math.isfinite(found.squares):
         is_nan = math.isnan(found.squares)
-        add(event, entry, Measured(*form, [0.0] * (1 + PROJECTIONS), int(is_nan), int(not is_nan)))
-        return
-    weights, groups = _sample_weights(tuple(map(len, found.samples)))
-    projections = np.bincount(groups, np.concatenate(found.samples) * weights, PROJECTIONS)
-    size = math.sqrt(found.squares / found.length)
-    add(event, entry, Measured(*form, from_parts(size, projections)))
+        return Measured((length,), "", [0.0] * WIDTH, int(is_nan), int(not is_nan))
+    weights, groups, starts = _sample_weights(found.lengths)
+    projections = np.zeros(PROJECTIONS)
+    projections[groups] = np.add.reduceat(found.samples * weights, starts)
+    return Measured((length,), "", from_parts(math.sqrt(found.squares / length), projections))
 
 
-def _change(before: Survey, after: Survey) -> Survey:
+def _update(before: Surveying, after: Surveying) -> Measured:
     """Of the sampled values alone, which spares a copy of the weights at every step."""
-    samples = [now - then for then, now in zip(before.samples, after.samples)]
-    joined = np.concatenate(samples)
-    return Survey(sum_of_squares(joined), len(joined), samples)
+    change = after.finish().samples - before.finish().samples
+    return _total(Survey(sum_of_squares(change), change, after.finish().lengths), len(change))
+
+
+def _add_total(event: Event, kind: Kind, found: Surveying, before: Surveying | None = None) -> None:
+    """With `before`, of the change since then."""
+
+    def finish() -> Measured:
+        return _update(before, found) if before else _total(found.finish(), found.length)
+
+    if found.length:
+        add(event, Entry(kind, scope=Scope.ALL), finish if found.waits else finish())
 
 
 class _Step:
@@ -83,13 +78,13 @@ class _Step:
         self.event = event
         self.parameters = parameters
         self.names: list[str] = []
-        self.copies: list[np.ndarray | None] = []
-        self.before: Survey | None = None
-        self.after: Survey | None = None
+        self.copies: Copies | None = None
+        self.before: Surveying | None = None
+        self.after: Surveying | None = None
 
-    def _survey(self, tensors: Sequence[Any]) -> Survey | None:
+    def _survey(self, tensors: Sequence[Any], with_squares: bool = True) -> Surveying | None:
         try:
-            return survey(self.watcher.framework, tensors)
+            return survey(self.watcher.framework, tensors, with_squares)
         except Exception:  # frameworks refuse in many ways
             self.watcher.recorder.blind_spot(f"tensors of {self.event.subject} that cannot be read")
             return None
@@ -119,7 +114,7 @@ class _Step:
         for name, setting in settings.items():
             parts = enumerate(setting) if isinstance(setting, (list, tuple)) else [(None, setting)]
             for at, value in parts:
-                if not isinstance(value, (bool, str)):
+                if value is not None and not isinstance(value, (bool, str)):
                     with suppress(TypeError, ValueError):  # it is no number
                         title = name if at is None else f"{name}[{at}]"
                         add_scalar(event, Kind.SETTING, title, float(value))
@@ -129,33 +124,31 @@ class _Step:
             for name, gradient in reversed(list(zip(self.names, gradients))):
                 arrays = list(arrays_in(gradient))
                 add_arrays(watcher.recorder, event, Entry(Kind.GRADIENT, name), arrays)
-            self.copies = [_copy_of(parameter) for parameter in self.parameters]
+            self.copies = Copies(watcher.framework, watcher.recorder.folder)
+            for parameter in self.parameters:
+                self.copies.add(parameter)
         if found := self._survey(gradients):
             _add_total(event, Kind.GRADIENT, found)
-        self.before = self._survey(self.parameters)
+        # Only the rule on replicas asks whether any weight was edited between two steps.
+        self.before = self._survey(self.parameters, with_squares=is_distributed())
 
     def has_moved(self) -> bool:
-        now = self._survey(self.parameters)
-        return bool(self.before and now and _change(self.before, now).squares != 0)
+        now = self._survey(self.parameters, with_squares=False)
+        if not (self.before and now):
+            return False
+        return bool((now.finish().samples - self.before.finish().samples).any())
 
     def read_weights(self) -> None:
         event = self.event
-        for name, parameter in zip(self.names, self.parameters) if self.copies else ():
-            if (copy := self.copies.pop(0)) is not None:
-                change = measured(np.subtract(host_values(parameter), copy, out=copy))
-                shape = tuple(map(int, parameter.shape))
-                dtype = self.watcher.framework.dtype(parameter)
-                add(event, Entry(Kind.UPDATE, name), change._replace(shape=shape, dtype=dtype))
+        if self.copies:
+            for name, parameter in zip(self.names, self.parameters):
+                if change := self.copies.change_of(parameter):
+                    add(event, Entry(Kind.UPDATE, name), change)
+            self.copies.close()
         if self.before and (after := self._survey(self.parameters)):
-            _add_total(event, Kind.UPDATE, _change(self.before, after))
+            _add_total(event, Kind.UPDATE, after, self.before)
             _add_total(event, Kind.WEIGHTS, after)
             self.after = after
-
-
-def _copy_of(parameter: Any) -> np.ndarray | None:
-    with suppress(Exception):  # the survey says that it cannot be read
-        return as_floats(host_values(parameter)).copy()
-    return None
 
 
 class StepWatcher:

@@ -39,8 +39,10 @@ class Variant(NamedTuple):
         elif "16" in dtype:
             change = EPSILON[dtype]
             signs = np.where(random.random_sample(shape) < HALF_PRECISION_SHARE, signs, 0)
-        kind = np.float64 if dtype == "float64" else np.float32
-        return np.asarray(1 + signs * change, kind)
+        factors: Any = signs.astype(np.float64 if dtype == "float64" else np.float32)
+        factors *= change  # in place, as the parameter may be large
+        factors += 1
+        return factors
 
     def perturbed_input(self, value: Any) -> Any:
         """An engine's weights are out of reach, so its input is moved in their place."""
