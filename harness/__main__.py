@@ -1,6 +1,6 @@
 import sys
 
-from harness.cli import main
+from tipc_common.launch import harness
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(harness())

@@ -1,5 +1,7 @@
 """The installed commands. A project may have its own `harness` package, first on PYTHONPATH."""
 
+import atexit
+import gc
 import importlib
 import importlib.machinery
 import importlib.util
@@ -19,6 +21,9 @@ def _run(package: str) -> int:
 
 
 def harness() -> int:
+    # Imports and traces make millions of objects and little garbage, and an exit needs no sweep.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     return _run("harness")
 
 

@@ -13,6 +13,7 @@ from harness.probe import BATCHES_VARIABLE, STEPS_VARIABLE
 from harness.record.run import Run
 from harness.report.console import print_findings
 from harness.run.lifecycle import execute_run
+from harness.run.meanwhile import loading_meanwhile
 from harness.run.opening import new_run
 from harness.verdict import PASSED
 from tipc_common import scaffold
@@ -46,7 +47,8 @@ def _run(arguments: Namespace) -> Run:
         suite.write_text(_suite(arguments), encoding="utf-8")
         request = Request((str(suite),), str(Path.cwd()), device=arguments.device, python=python)
         opened = new_run(request, arguments.out)
-        execute_run(opened, jobs=1)
+        with loading_meanwhile(opened.steps):
+            execute_run(opened, jobs=1)
     return opened.run
 
 

@@ -9,7 +9,6 @@ from harness.golden import noise
 from harness.golden import tolerances as stored
 from harness.golden.update import unused
 from harness.record.run import load_run
-from harness.report.table import accept_command
 from harness.run.accepting import Review, accept, finished_run, review_of
 from harness.verdict import ONE_ANSWER
 from tipc_common.errors import InputError, RunError, some
@@ -46,6 +45,8 @@ def _shown_review(arguments: Namespace, writing: bool) -> Review:
 
 def diff(arguments: Namespace) -> int:
     review = _shown_review(arguments, writing=False)
+    from harness.report.table import accept_command  # with pandas, which no step waits for
+
     if review.pending and not review.failed:
         print(f"To accept: {accept_command(review.opened.run)}")
     return int(bool(review.pending or review.failed))

@@ -5,9 +5,7 @@ import shlex
 import sys
 from argparse import Namespace
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
-from threading import Thread
 
 from harness.cli.request import request_of
 from harness.plan import make_plan
@@ -16,6 +14,7 @@ from harness.record.open_run import OpenRun
 from harness.report.console import print_summary
 from harness.report.history import earlier_runs
 from harness.run.lifecycle import execute_run
+from harness.run.meanwhile import loading_meanwhile
 from harness.run.missing import Missing, refusal_lines
 from harness.run.opening import REPORTS, new_run, reopen_run
 from harness.run.resume import drop_outdated
@@ -52,15 +51,8 @@ def run(arguments: Namespace) -> int:
         opened = _opened(request, arguments)
     else:
         raise InputError("name a suite, as in `tipc-harness run lite`, or a run to --resume")
-    # pandas takes half a second to import, which can pass while the steps run. NumPy comes first:
-    # it changes the environment as it loads, which breaks a process that starts at that moment.
-    import_module("numpy")
-    importing = Thread(target=import_module, args=["pandas"])
-    importing.start()
-    try:
+    with loading_meanwhile(opened.steps):
         is_complete = execute_run(opened, arguments.jobs, arguments.fail_fast)
-    finally:
-        importing.join()
     if is_complete and any(record.status == FAILED for record in opened.run.steps):
         from harness.run.locating import locate_faults
 

@@ -42,13 +42,16 @@ THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"
 MACHINE_FACTS = ("python", "system", "cpu", "vectors", "gpus")
 NUMERIC_PACKAGES = ("paddle", "onnx", "numpy", "opencv", "pillow", "torch", "tensorrt")
 _DESCRIBE_INTERPRETER = """
-import importlib.metadata as m, json, platform, site, sys
-listed = (d.metadata for d in reversed(list(m.distributions())))
+import importlib.metadata as m, json, platform, re, site, sys
+def head(d):  # parsing each package's whole description would take several times as long
+    text = d.read_text("METADATA") or d.read_text("PKG-INFO") or d.read_text("") or ""
+    return dict(re.findall("(?m)^(Name|Version): *(.*)", text.partition("\\n\\n")[0])[::-1])
+listed = map(head, reversed(list(m.distributions())))
 own = (sys.prefix, sys.base_prefix, site.USER_SITE or sys.prefix)
 print("\\n" + json.dumps([
     platform.python_version(),
-    dict(sorted({str(d["Name"]).lower(): d["Version"] for d in listed}.items())),
-    [path for path in sys.path if path and not path.startswith(own)],
+    dict(sorted({str(d.get("Name")).lower(): d.get("Version") for d in listed}.items())),
+    [p for p in sys.path if p and not (p.startswith(own) or p.endswith("-packages"))],
 ]))
 """
 
@@ -57,7 +60,7 @@ print("\\n" + json.dumps([
 class Interpreter:
     version: str
     packages: dict[str, str]
-    import_paths: list[str]  # outside its installation: PYTHONPATH, and editable installs
+    import_paths: list[str]  # outside any installation: PYTHONPATH, and editable installs
 
 
 def inspect_interpreter(python: str | None) -> Interpreter:

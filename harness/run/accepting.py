@@ -12,9 +12,9 @@ from harness.plan import make_plan
 from harness.plan.model import Request, Suite, all_steps
 from harness.record.hashing import RUN_FILE
 from harness.record.open_run import OpenRun
-from harness.report.write import write_reports
 from harness.run.calibration import Calibration
 from harness.run.lifecycle import execute_run
+from harness.run.meanwhile import loading_meanwhile
 from harness.run.opening import new_run, reopen_run
 from tipc_common.errors import InputError, some
 
@@ -59,7 +59,10 @@ def finished_run(request: Request, out: Path | None, jobs: int | None, writing: 
         update.prepare_folders(suites)
     if opened is None:
         opened = new_run(only_gated(request, suites), out)
-        execute_run(opened, jobs)
+        with loading_meanwhile(opened.steps):
+            execute_run(opened, jobs)
+        from harness.report.write import write_reports
+
         write_reports(opened.run)
         print()
     return opened

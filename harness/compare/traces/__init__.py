@@ -1,10 +1,11 @@
 """What the probe recorded in one step of a suite, with a row for each entry."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import NamedTuple
+from functools import cached_property, partial
+from itertools import repeat
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -55,6 +56,9 @@ class Row(NamedTuple):
     entry: Entry
 
 
+_row = partial(tuple.__new__, Row)  # several times as fast as Row(), for millions of rows
+
+
 @dataclass
 class Limits:
     """For each row, of its size and of its pattern. Infinite for what is too chaotic to gate."""
@@ -75,13 +79,13 @@ class Trace:
         self.processes = processes
         self.rows: list[Row] = []
         self._first_rows: dict[int, int] = {}
-        values = []
+        values = [np.zeros((0, WIDTH), np.float32)]
         for process in processes:
             for event in process.events:
                 self._first_rows[id(event)] = len(self.rows)
-                self.rows += [Row(process, event, entry) for entry in event.entries]
-                values += list(event.values)
-        self.values = np.array(values, np.float32).reshape(len(self.rows), WIDTH)
+                self.rows += map(_row, zip(repeat(process), repeat(event), event.entries))
+                values += [event.values] if event.entries else []
+        self.values = np.concatenate(values, dtype=np.float32)
         self.limits = Limits.uniform(len(self.rows), np.inf)
         self.is_partial = False  # it says nothing of what it lacks, as a golden of format 1
 
@@ -104,10 +108,36 @@ class Trace:
     @cached_property
     def series(self) -> list[np.ndarray]:
         """The rows of each thing that is measured again and again, in the order of time."""
-        found = defaultdict(list)
-        for row, (process, event, entry) in enumerate(self.rows):
-            found[id(process), event.stream, entry[:5]].append(row)
-        return [np.array(rows) for rows in found.values()]
+        series: list[np.ndarray] = []
+        for process in self.processes:
+            for events in process.streams.values():
+                found = defaultdict(list)
+                for event in events:
+                    for row, entry in enumerate(event.entries, self._first_rows[id(event)]):
+                        found[entry[:5]].append(row)
+                series += map(np.array, found.values())
+        return series
+
+    @cached_property
+    def steps(self) -> np.ndarray:
+        """Of each row."""
+        return self.by_event([event.step for _, event in self.events()], int)
+
+    def by_event(self, facts: Sequence[Any], dtype: type) -> np.ndarray:
+        """One fact for each event, to one for each row."""
+        counts = [len(event.entries) for _, event in self.events()]
+        return np.repeat(np.array(facts, dtype), np.array(counts, int))
+
+    def where(self, test: Callable[[Event, Entry], bool]) -> np.ndarray:
+        """For each row. The test may ask only what stays the same throughout a series."""
+        found = np.zeros(len(self.rows), bool)
+        for rows in self.series:
+            found[rows] = test(*self.rows[rows[0]][1:])
+        return found
+
+    @cached_property
+    def nan_rows(self) -> list[int]:
+        return [row for row, (_, _, entry) in enumerate(self.rows) if entry.nans]
 
     @cached_property
     def floors(self) -> np.ndarray:

@@ -9,14 +9,15 @@ from functools import cached_property
 import numpy as np
 
 from harness.compare.limits import FACTOR, MAX_LIMIT, MIN_NOISE
-from harness.compare.traces import NO_DIGEST, Process, Row, Trace, errors_between
+from harness.compare.traces import NO_DIGEST, Process, Trace, errors_between
 from harness.compare.traces.golden import is_detail
 from harness.compare.traces.pairing import POOLED, REMOVED, UNPAIRED, Pairing
-from harness.probe.trace import Event, Happening, Kind, Mode, Role, Scope
+from harness.probe.trace import Entry, Event, Happening, Kind, Mode, Role, Scope
 
 STEPS_BEFORE_CHAOS = 3  # after the last at which the weights agreed to the bit
 # An output with a wider limit than this does not vouch for what happened on the way to it.
 VOUCHING_LIMIT = 0.05
+NEVER = 2**62  # as a step
 
 
 class How(Enum):
@@ -45,9 +46,8 @@ class Difference:
 
 def nans_in(trace: Trace) -> Iterator[int]:
     """The rows that no sound run has: NaN in an output, a loss or the weights."""
-    for row, (process, event, entry) in enumerate(trace.rows):
-        if not entry.nans:
-            continue
+    for row in trace.nan_rows:
+        process, event, entry = trace.rows[row]
         is_result = entry.kind is Kind.OUTPUT and event.role is Role.MODEL
         if is_result or entry.kind is Kind.LOSS:
             may_overflow = process.header.scales_loss and event.mode is not Mode.EVALUATION
@@ -61,6 +61,7 @@ class TraceComparison:
         self.ours = ours
         self.expected = expected
         self.pairing = pairing = Pairing(ours, expected)
+        self._is_weight = expected.where(lambda _, entry: entry.kind is Kind.WEIGHTS)
         self._last_exact = self._last_exact_steps()
         self.is_in_step = self._rows_within(STEPS_BEFORE_CHAOS)
         stored = expected.limits
@@ -72,7 +73,7 @@ class TraceComparison:
         self.is_gated = self.is_compared & np.isfinite(self.limits).any(1)
         self.shares = (pairing.errors / self.limits).max(1, initial=0)
         self._has_models = any(event.role is not Role.HELPER for _, event in expected.events())
-        self.is_decisive = np.array([self._is_decisive(row) for row in expected.rows], bool)
+        self.is_decisive = expected.where(self._is_decisive)
         found = [*self._row_differences(), *self._event_differences(), *self._nans()]
         self.differences = sorted(found, key=self._time_of)
 
@@ -80,8 +81,9 @@ class TraceComparison:
         """By process. While two runs' weights agree to the bit, chaos has not begun."""
         last_exact: dict[int, int] = {}
         has_parted: set[int] = set()
-        for row, (process, event, entry) in enumerate(self.expected.rows):
-            if entry.kind is not Kind.WEIGHTS or id(process) in has_parted:
+        for row in np.flatnonzero(self._is_weight).tolist():
+            process, event, _ = self.expected.rows[row]
+            if id(process) in has_parted:
                 continue
             is_exact = self.pairing.is_exact[row]
             if event.what is Happening.STEP:
@@ -98,14 +100,8 @@ class TraceComparison:
 
     def _rows_within(self, steps: int) -> np.ndarray:
         """Those up to this many steps after the last at which the weights agreed to the bit."""
-        last_exact = self._last_exact
-        return np.array(
-            [
-                id(process) in last_exact and event.step <= last_exact[id(process)] + steps
-                for process, event, _ in self.expected.rows
-            ],
-            bool,
-        )
+        last_exact = [self._last_exact.get(id(p), -np.inf) for p, _ in self.expected.events()]
+        return np.asarray(self.expected.steps <= self.expected.by_event(last_exact, float) + steps)
 
     def _gate_the_first_difference(self) -> None:
         """After steps that agreed to the bit, a loss or gradient is never too chaotic to gate.
@@ -113,25 +109,27 @@ class TraceComparison:
         That leaves out the updates and single gradients, as some are nothing but rounding.
         Until an update differs, a forward pass has only its own rounding.
         """
-        parted_at: dict[int, int] = {}
-        has_moved: set[int] = set()
-        on_equal_weights = self.expected.limits.on_equal_weights
-        for row in np.flatnonzero(self._rows_within(1)):
-            process, event, entry = self.expected.rows[row]
-            if event.what is Happening.STEP and not self.pairing.is_exact[row]:
-                has_moved.add(id(process))
-            if id(process) not in has_moved:
-                self.limits[row] = np.minimum(self.limits[row], on_equal_weights[row])
-            if entry.kind not in (Kind.LOSS, Kind.GRADIENT) or is_detail(entry):
-                continue
-            if not self.pairing.is_exact[row]:
-                parted_at.setdefault(id(process), event.step)
-            if 1 < event.step <= parted_at.get(id(process), event.step):
-                self.limits[row] = np.minimum(self.limits[row], MAX_LIMIT)
+        expected = self.expected
+        is_near = self._rows_within(1)
+        differs = is_near & ~self.pairing.is_exact
+        is_update = expected.where(lambda event, _: event.what is Happening.STEP)
+        is_total = expected.where(
+            lambda _, entry: entry.kind in (Kind.LOSS, Kind.GRADIENT) and not is_detail(entry)
+        )
+        owners = expected.by_event([id(process) for process, _ in expected.events()], int)
+        for process in (one for one in expected.processes if id(one) in self._last_exact):
+            is_own = is_near & (owners == id(process))
+            has_moved = np.logical_or.accumulate(is_own & is_update & differs)
+            rows = is_own & ~has_moved
+            self.limits[rows] = np.minimum(
+                self.limits[rows], expected.limits.on_equal_weights[rows]
+            )
+            parted_at = expected.steps[is_own & is_total & differs].min(initial=NEVER)
+            rows = is_own & is_total & (expected.steps > 1) & (expected.steps <= parted_at)
+            self.limits[rows] = np.minimum(self.limits[rows], MAX_LIMIT)
 
-    def _is_decisive(self, row: Row) -> bool:
+    def _is_decisive(self, event: Event, entry: Entry) -> bool:
         """Whether it is something that the program computes for its own sake."""
-        _, event, entry = row
         if entry.scope is Scope.SO_FAR:
             return event.role is not Role.HELPER and entry.kind is not Kind.BATCH
         if entry.kind is Kind.OUTPUT:
@@ -178,7 +176,9 @@ class TraceComparison:
     def _row_differences(self) -> Iterator[Difference]:
         twins = self.pairing.twins
         lost = {id(event) for _, event in self.pairing.missing}
-        for row, (process, event, entry) in enumerate(self.expected.rows):
+        is_sound = self.pairing.is_alike & (self.shares <= 1)
+        for row in np.flatnonzero(~is_sound).tolist():
+            process, event, entry = self.expected.rows[row]
             twin = int(twins[row])
             if twin == REMOVED and id(event) not in lost and not self.varies[row]:
                 # A parameter may be fused with others, and the step's totals then speak for it.
@@ -350,8 +350,7 @@ class TraceComparison:
     def is_exact(self) -> bool:
         """Whether the models' weights, and all that they computed, agree to the bit."""
         twins = self.pairing.twins
-        is_weight = np.array([row.entry.kind is Kind.WEIGHTS for row in self.expected.rows], bool)
-        counted = (self.is_decisive & (twins != UNPAIRED)) | (is_weight & (twins >= 0))
+        counted = (self.is_decisive & (twins != UNPAIRED)) | (self._is_weight & (twins >= 0))
         return bool(self.pairing.is_exact[counted].all())
 
     @property
@@ -363,10 +362,7 @@ class TraceComparison:
     @property
     def drift(self) -> float:
         """The largest error of an output."""
-        is_output = [
-            entry.kind is Kind.OUTPUT and entry.scope is Scope.ONE
-            for *_, entry in self.expected.rows
-        ]
-        return float(
-            self.pairing.errors[self.is_decisive & np.array(is_output, bool)].max(initial=0)
+        is_output = self.expected.where(
+            lambda _, entry: entry.kind is Kind.OUTPUT and entry.scope is Scope.ONE
         )
+        return float(self.pairing.errors[self.is_decisive & is_output].max(initial=0))

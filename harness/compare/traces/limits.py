@@ -32,29 +32,27 @@ def _noise(base: Trace, runs: Sequence[Trace]) -> _Noise:
         pairing = Pairing(run, base)
         noise.errors = np.maximum(noise.errors, pairing.errors)
         noise.varies |= pairing.twins == REMOVED
-        for row in np.flatnonzero((pairing.twins >= 0) & ~pairing.is_exact):
+        for row in np.flatnonzero((pairing.twins >= 0) & ~pairing.is_exact & ~pairing.is_alike):
             noise.varies[row] |= run.rows[pairing.twins[row]].entry != base.rows[row].entry
         for ours, expected in pairing.events:
             if ours.digest != expected.digest:
                 expected.digest = NO_DIGEST
         for process, event in pairing.extra:  # a longer run, or a longer generation
-            for stream in process.streams.values():
-                if stream[0].stream == event.stream:
-                    noise.varies[base.rows_of(stream[-1])] = True
+            if stream := process.streams.get(event.stream):
+                noise.varies[base.rows_of(stream[-1])] = True
     return noise
 
 
 def _follows_a_backward_pass(base: Trace) -> np.ndarray:
     """In its own process or in an earlier one, whose weights it may have loaded."""
     follows = np.zeros(len(base.rows), bool)
+    ranks = base.by_event([process.header.rank for process, _ in base.events()], int)
     for process in base.processes:
         passes = (event for event in process.events if event.what is Happening.BACKWARD)
         if first := next(passes, None):
             rank = process.header.rank
             later = slice(base.rows_of(first).stop, None)
-            follows[later] |= np.array(
-                [r.process.header.rank == rank for r in base.rows[later]], bool
-            )
+            follows[later] |= ranks[later] == rank
     return follows
 
 
@@ -146,8 +144,7 @@ def _spread_chance(varies: np.ndarray, limits: np.ndarray, base: Trace) -> None:
 def _limits_in_step(limits: np.ndarray, base: Trace, follows_training: bool) -> np.ndarray:
     """One step's rounding, as the first steps showed it."""
     in_step = limits.copy()
-    steps = np.array([event.step for _, event, _ in base.rows], int)
-    is_early = (steps <= EARLY_STEPS) & (not follows_training)
+    is_early = (base.steps <= EARLY_STEPS) & (not follows_training)
     by_kind: dict[object, np.ndarray] = defaultdict(lambda: np.full(2, ONE_STEP_S_ROUNDING))
     for row in np.flatnonzero(is_early):
         entry = base.rows[row].entry
@@ -202,9 +199,9 @@ def measure_limits(
     is_trained = _follows_a_backward_pass(base) | follows_training
     noise = np.maximum(unchanged.errors, rounding.errors)
     # Sums over a stream gather rounding as they grow.
-    scales = np.array(
-        [[math.sqrt(e.number) if entry.scope is Scope.SO_FAR else 1] for _, e, entry in base.rows]
-    ).reshape(-1, 1)
+    numbers = base.by_event([event.number for _, event in base.events()], int)
+    is_sum = base.where(lambda _, entry: entry.scope is Scope.SO_FAR)
+    scales = np.where(is_sum, np.sqrt(numbers), 1)[:, None]
     limits = limit_for(noise, jumps.errors * is_trained[:, None], scales)
     _pool_within_events(limits, base)
     floors = _half_precision_floors(base)

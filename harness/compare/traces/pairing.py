@@ -55,8 +55,7 @@ def _rows_by_kind(trace: Trace, event: Event) -> dict[Hashable, list[int]]:
     return _grouped(trace.rows_of(event), lambda row: kind_of(trace.rows[row]))
 
 
-def _is_complete(events: Sequence[Event]) -> bool:
-    streams = _grouped(events, lambda event: event.stream).values()
+def _is_complete(streams: Sequence[Sequence[Event]]) -> bool:
     return all(len(stream) == stream[-1].number for stream in streams)
 
 
@@ -65,6 +64,7 @@ class Pairing:
         self.ours = ours
         self.expected = expected
         self.twins = np.full(len(expected.rows), UNPAIRED)  # our row for each expected one
+        self.is_alike = np.zeros(len(expected.rows), bool)  # its twin surely has the same form
         self.events: list[tuple[Event, Event]] = []  # ours, and the expected one
         self.missing: list[tuple[Process, Event]] = []  # of the expected events
         self.extra: list[tuple[Process, Event]] = []  # of ours, with the expected process
@@ -181,9 +181,9 @@ class Pairing:
 
     def _pair_family(self, process: Process, ours: list[Event], expected: list[Event]) -> None:
         mine, theirs = (
-            list(_grouped(side, lambda e: e.stream).values()) for side in (ours, expected)
+            list(_grouped(side, attrgetter("stream")).values()) for side in (ours, expected)
         )
-        if not (_is_complete(ours) and _is_complete(expected)) or self.expected.is_partial:
+        if not (_is_complete(mine) and _is_complete(theirs)) or self.expected.is_partial:
             self._pair_by_number(process, mine, theirs)
             return
         by_step = [
@@ -284,7 +284,10 @@ class Pairing:
     def _pair_entries(self, ours: Event, expected: Event) -> None:
         self.events.append((ours, expected))
         mine, theirs = self.ours.rows_of(ours), self.expected.rows_of(expected)
-        if [entry[:5] for entry in ours.entries] == [entry[:5] for entry in expected.entries]:
+        if ours.entries == expected.entries:
+            self.twins[theirs.start : theirs.stop] = mine
+            self.is_alike[theirs.start : theirs.stop] = True
+        elif [entry[:5] for entry in ours.entries] == [entry[:5] for entry in expected.entries]:
             self.twins[theirs.start : theirs.stop] = mine
         else:
             self._pair_changed_entries(ours, expected)

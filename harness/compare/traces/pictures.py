@@ -20,13 +20,14 @@ def _rows(trace: Trace, process: Process, kind: Kind, name: str) -> dict[int, in
     """The first row of each step, thinned evenly."""
     found: dict[int, int] = {}
     latest: dict[object, int] = {}  # a constant setting is stored at its stream's first step alone
-    for event in process.events:
+    what = Happening.STEP if kind is Kind.SETTING else Happening.BACKWARD
+    for event in (event for event in process.events if event.what is what):
         for row, entry in zip(trace.rows_of(event), event.entries, strict=True):
-            if (entry.kind, entry.name, entry.scope) == (kind, name, Scope.ONE):
-                latest[event.stream] = row
+            if entry.kind is kind and entry.name == name and entry.scope is Scope.ONE:
+                latest[event.subject] = row
                 break
-        if event.stream in latest:
-            found.setdefault(event.step, latest[event.stream])
+        if event.subject in latest:
+            found.setdefault(event.step, latest[event.subject])
     steps = list(found)
     return {step: found[step] for step in {*steps[:: len(steps) // MAX_POINTS + 1], *steps[-1:]}}
 
