@@ -106,7 +106,8 @@ def test_generated_names_are_those_that_paddleocr_resumes_by():
 
 
 def test_winograd_convolutions_agree_at_odd_sizes_too():
-    wide = replace(BASE, channels=(4, 4, 4, 128, 128, 130), height=36, max_width=60)
+    channels = 4, 128, 128, 129, 128, 130
+    wide = replace(BASE, channels=channels, height=38, max_width=52, last_stage_pool=True)
     _, images, ratios = seeded_model(wide)
     weights = load_checkpoint("model").weights
     weights["backbone.bn4._variance"] *= 1e-4  # so that the norm's epsilon counts
@@ -114,7 +115,7 @@ def test_winograd_convolutions_agree_at_odd_sizes_too():
     save_weights("model", weights, wide)
     eager = engine("eager", "model", wide)
     fast = engine("onnx", "model", wide)
-    assert {kernel.ndim for kernel in fast.kernels.values()} == {5}
+    assert not any(kernel.shape[2:] == (3, 3) for kernel in fast.kernels.values())
     np.testing.assert_allclose(
         fast.run(images, ratios), eager.run(images, ratios), rtol=0, atol=1e-3
     )

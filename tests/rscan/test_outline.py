@@ -17,9 +17,9 @@ from rscan.model.checkpoint import load_checkpoint, save_weights
 def test_winograd_s_matrices_convolve_any_length(length, tile):
     signal, kernel = np.split(np.random.default_rng(length).normal(size=length + 3), [length])
     it = axis(length, tile)
-    products = (it.into @ signal) * np.repeat(it.for_kernel @ kernel, it.tiles)
+    products = (it.into @ np.append(signal, 0)[it.sources]) * (it.for_kernel @ kernel)[:, None]
     expected = np.correlate(np.pad(signal, 1), kernel, "valid")
-    np.testing.assert_allclose(it.back @ products, expected, atol=1e-4)
+    np.testing.assert_allclose((it.back @ products).T.ravel()[:length], expected, atol=1e-4)
 
 
 @pytest.fixture

@@ -1,24 +1,26 @@
 """An ONNX graph, rewritten to run its wide convolutions by Winograd's method.
 
-From one such convolution to the next, features stay in the order [H, W, N, C]. Every move into and
-out of the tiles' space is then one matrix product, and nothing is transposed.
+From one such convolution to the next, features stay in a table [places, N, C]: see `layout`.
+Cutting tiles is then one copy of whole lines, each move into or out of the tiles' space is one
+small matrix product, and nothing is transposed.
 """
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 import onnx
 from onnx import NodeProto, helper, numpy_helper
 
-from rscan.engines.winograd.matrices import axis, moved_kernel
+from rscan.engines.winograd.layout import Layout
+from rscan.engines.winograd.matrices import moved_kernel
 
-# 6 by 4 needs 4.5 times fewer multiplications, and 5.3 times the kernels' memory.
-TILE_HEIGHT = 6
-TILE_WIDTH = 4
-PLACES_FIRST = (2, 3, 0, 1)  # from [N, C, H, W], and also the way back
+OURS = "winograd/"  # begins the names that are added
 ELEMENTWISE = ("Add", "Identity", "Relu")
-PLAIN = {"pads": [1] * 4, "strides": [1, 1], "dilations": [1, 1], "group": 1}
+UNSTRIDED = {"strides": [1, 1], "dilations": [1, 1], "group": 1}
+PLAIN = {"pads": [1] * 4, **UNSTRIDED}
+POINTWISE = {"pads": [0] * 4, "kernel_shape": [1, 1], **UNSTRIDED}
 
 
 def _settings(node: NodeProto) -> dict[str, object]:
@@ -39,26 +41,26 @@ class _Rewriter:
             for name in node.input:
                 self.users[name].append(node)
         self.nodes: list[NodeProto] = []
-        self.reordered: dict[str, str] = {}  # for a tensor of the graph, its twin as [H, W, N, C]
+        self.reordered: dict[str, str] = {}  # for a tensor of the graph, its twin as a table
         self.folded: set[str] = set()
 
     def add(self, kind: str, *inputs: object, **settings: object) -> str:
         """Inputs are names, or values."""
         names = [i if isinstance(i, str) else self._constant(i) for i in inputs]
-        output = f"winograd/{len(self.nodes)}"
+        output = f"{OURS}{len(self.nodes)}"
         self.nodes.append(helper.make_node(kind, names, [output], **settings))
         return output
 
     def _constant(self, value: object) -> str:
         return self.add("Constant", value=numpy_helper.from_array(np.asarray(value)))
 
-    def _value(self, name: str) -> np.ndarray | None:
-        """Flat, if it is a constant."""
+    def _array(self, name: str) -> np.ndarray | None:
+        """If it is a constant; as it was before any reshaping."""
         node = self.makers.get(name)
         if node and node.op_type in ("Identity", "Reshape"):
-            return self._value(node.input[0])
+            return self._array(node.input[0])
         if node and node.op_type == "Constant":
-            return np.ravel(numpy_helper.to_array(node.attribute[0].t))
+            return np.asarray(numpy_helper.to_array(node.attribute[0].t))
         return None
 
     def _fold(self, name: str, channels: int) -> tuple[str, np.ndarray, np.ndarray]:
@@ -67,7 +69,7 @@ class _Rewriter:
         shift = np.zeros(channels, np.float32)
         while len(self.users[name]) == 1:
             (node,) = self.users[name]
-            values = [v for v in map(self._value, node.input[1:]) if v is not None]
+            values = [v.ravel() for v in map(self._array, node.input[1:]) if v is not None]
             if node.op_type == "BatchNormalization" and len(values) == 4:
                 gain, bias, mean, variance = values
                 factor = gain / np.sqrt(variance + _settings(node)["epsilon"])
@@ -81,58 +83,102 @@ class _Rewriter:
             self.folded.add(name)
         return name, scale, shift
 
-    def suits(self, node: NodeProto) -> bool:
-        size = self.sizes.get(node.input[0], ())
-        is_plain = len(node.input) == 2 and all(_settings(node).get(k) == PLAIN[k] for k in PLAIN)
-        return len(size) == 2 and all(size) and is_plain
+    def _is_sized(self, name: str) -> bool:
+        size = self.sizes.get(name, ())
+        return len(size) == 2 and all(size)
+
+    def suits(self, node: NodeProto, wanted: Mapping[str, object]) -> bool:
+        is_alike = len(node.input) == 2 and all(_settings(node).get(k) == wanted[k] for k in wanted)
+        return node.op_type == "Conv" and self._is_sized(node.input[0]) and is_alike
+
+    def _layout(self, name: str) -> Layout:
+        return Layout(*self.sizes[name])
 
     def _twin(self, name: str) -> str:
         if name not in self.reordered:
-            self.reordered[name] = self.add("Transpose", name, perm=PLACES_FIRST)
+            layout = self._layout(name)
+            places = np.arange(layout.lines.size).reshape(layout.lines.shape)
+            x = self.add("Transpose", self.add("Reshape", name, [0, 0, -1]), perm=(2, 0, 1))
+            self.reordered[name] = self.add("Gather", x, layout.ordered(places))
         return self.reordered[name]
 
     def _offer(self, name: str, twin: str) -> None:
         """Also in the graph's own order; `drop_unused` removes that if no node wants it."""
         self.reordered[name] = twin
-        self.nodes.append(helper.make_node("Transpose", [twin], [name], perm=PLACES_FIRST))
+        x = self.add("Gather", twin, self._layout(name).lines)
+        self.nodes.append(helper.make_node("Transpose", [x], [name], perm=(2, 3, 0, 1)))
 
     def convolve(self, node: NodeProto, kernel: np.ndarray) -> np.ndarray:
         """Returns what to feed in the kernel's place."""
         outputs, inputs = kernel.shape[:2]
-        height, width = self.sizes[node.input[0]]
-        rows = axis(height, TILE_HEIGHT)
-        columns = axis(width, TILE_WIDTH)
+        layout = self._layout(node.input[0])
+        rows, columns = layout.rows, layout.columns
         name, scale, shift = self._fold(node.output[0], outputs)
-        x = self._twin(node.input[0])
+        x = self.add("Pad", self._twin(node.input[0]), [0, 0, 0, 1, 0, 0])
+        x = self.add("Gather", x, layout.tiles())
 
-        def mixed(matrix: np.ndarray, *shape: int) -> str:
-            return self.add("MatMul", matrix, self.add("Reshape", x, [*shape, -1]))
+        def mixed(matrix: np.ndarray, *before: int) -> str:
+            return self.add("MatMul", matrix, self.add("Reshape", x, [*before, len(matrix.T), -1]))
 
-        x = mixed(columns.into, height, width)
-        x = mixed(rows.into, height)
-        x = self.add("Reshape", x, [rows.points, rows.tiles, columns.points, -1, inputs])
+        x = mixed(columns.into, len(rows.sources))
+        x = mixed(rows.into)
+        x = self.add("Reshape", x, [rows.points, columns.points, -1, inputs])
         x = self.add("MatMul", x, node.input[1])
-        x = mixed(rows.back, rows.points * rows.tiles)
-        x = mixed(columns.back, height, columns.points * columns.tiles)
-        x = self.add("Reshape", x, [height, width, -1, outputs])
+        x = mixed(rows.back)
+        x = mixed(columns.back, len(rows.back))
+        x = self.add("Reshape", x, [layout.size, -1, outputs])
         self._offer(name, self.add("Add", x, shift))
         return moved_kernel(kernel * scale[:, None, None, None], rows, columns)
 
+    def _mix_channels(self, node: NodeProto, kernel: np.ndarray) -> None:
+        name, scale, shift = self._fold(node.output[0], len(kernel))
+        x = self.add("MatMul", self._twin(node.input[0]), kernel[:, :, 0, 0].T * scale)
+        self._offer(name, self.add("Add", x, shift))
+
+    def _pool(self, node: NodeProto) -> None:
+        """A window that reaches past the edge takes the last place again."""
+        lines = self._layout(node.input[0]).lines
+        pooled = self._layout(node.output[0])
+        window: Any = _settings(node)["kernel_shape"]
+        height, width = pooled.lines.shape
+        lines = np.pad(lines, [(0, side) for side in window], "edge")
+        parts = [
+            pooled.ordered(lines[row :: window[0], column :: window[1]][:height, :width])
+            for row, column in np.ndindex(*window)
+        ]
+        gathered = [self.add("Gather", self._twin(node.input[0]), part) for part in parts]
+        self._offer(node.output[0], self.add("Max", *gathered))
+
+    def _is_plain_pool(self, node: NodeProto) -> bool:
+        settings = _settings(node) if node.op_type == "MaxPool" else {}
+        is_tiling = settings.get("strides", ()) == settings.get("kernel_shape")
+        return is_tiling and settings.get("pads") == [0] * 4 and self._is_sized(node.output[0])
+
     def keep(self, node: NodeProto) -> None:
+        """In the table's order, if its input is there already and it can be."""
         if node.output[0] in self.folded:
             return
-        if node.op_type in ELEMENTWISE and node.input[0] in self.reordered:
+        if self.reordered.keys().isdisjoint(node.input[:1]):
+            self.nodes.append(node)
+        elif node.op_type in ELEMENTWISE:
             self._offer(node.output[0], self.add(node.op_type, *map(self._twin, node.input)))
+        elif self._is_plain_pool(node):
+            self._pool(node)
+        elif self.suits(node, POINTWISE) and (kernel := self._array(node.input[1])) is not None:
+            self._mix_channels(node, kernel)
         else:
             self.nodes.append(node)
 
     def drop_unused(self) -> None:
         """A loop's body uses names that its node does not list, but none of a feature map."""
-        used = {name for node in self.nodes for name in node.input}
-        unused = self.reordered.keys() - used
-        self.nodes = [
-            n for n in self.nodes if n.op_type != "Transpose" or n.output[0] not in unused
-        ]
+        used: set[str] = set()
+        kept = []
+        for node in reversed(self.nodes):
+            name = node.output[0]
+            if name in used or not (name in self.reordered or name.startswith(OURS)):
+                used.update(node.input)
+                kept.append(node)
+        self.nodes = kept[::-1]
 
 
 def rewrite(
@@ -151,7 +197,7 @@ def rewrite(
         name = node.input[1] if node.op_type == "Conv" else ""
         if name in inputs:
             fed[name] = take(name)
-        if name in inputs and rewriter.suits(node):
+        if name in inputs and rewriter.suits(node, PLAIN):
             fed[name] = rewriter.convolve(node, fed[name])
             kind = helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, fed[name].shape)
             inputs[name].CopyFrom(kind)

@@ -10,13 +10,18 @@ POINTS = (0, 1, -1, 0.5, -2, 2, -0.5)
 
 
 class Axis(NamedTuple):
-    """`into` and `back` serve the whole axis, so padding and cutting into tiles cost no copy."""
-
-    points: int
-    tiles: int
-    into: np.ndarray  # [points * tiles, length]
+    sources: np.ndarray  # [places that a tile reads, tiles]: each one's place, or -1 in the padding
+    into: np.ndarray  # [points, places that a tile reads]
     for_kernel: np.ndarray  # [points, 3]
-    back: np.ndarray  # [length, points * tiles]
+    back: np.ndarray  # [places that a tile gives, points]
+
+    @property
+    def points(self) -> int:
+        return len(self.into)
+
+    @property
+    def tiles(self) -> int:
+        return int(self.sources.shape[1])
 
 
 def _evaluation(points: int, terms: int) -> np.ndarray:
@@ -28,19 +33,17 @@ def axis(length: int, largest_tile: int) -> Axis:
     tiles = ceil(length / largest_tile)
     tile = ceil(length / tiles)
     points = tile + 2
-    into = np.zeros((points, tiles, tiles * tile + 2), np.float32)
-    back = np.zeros((tiles * tile, points, tiles), np.float32)
-    for number in range(tiles):
-        start = number * tile
-        into[:, number, start : start + points] = np.linalg.inv(_evaluation(points, points)).T
-        back[start : start + tile, :, number] = _evaluation(points, tile).T
-    unpadded = into[..., 1 : length + 1].reshape(-1, length)
-    return Axis(points, tiles, unpadded, _evaluation(points, 3), back[:length].reshape(length, -1))
+    sources = np.add.outer(np.arange(-1, tile + 1), np.arange(tiles) * tile)
+    sources[sources >= length] = -1
+    is_read = (sources >= 0).any(1)  # a single tile need not read the padding
+    into = np.linalg.inv(_evaluation(points, points)).T[:, is_read].astype(np.float32)
+    back = _evaluation(points, tile).T.astype(np.float32)
+    return Axis(sources[is_read], into, _evaluation(points, 3), back)
 
 
 def moved_kernel(kernel: np.ndarray, rows: Axis, columns: Axis) -> np.ndarray:
-    """[outputs, inputs, 3, 3] to [rows.points, 1, columns.points, inputs, outputs]."""
+    """[outputs, inputs, 3, 3] to [rows.points, columns.points, inputs, outputs]."""
     outputs, inputs = kernel.shape[:2]
     both = np.kron(rows.for_kernel, columns.for_kernel).astype(np.float32)
     moved = both @ kernel.transpose(2, 3, 1, 0).reshape(9, -1)
-    return np.asarray(moved).reshape(rows.points, 1, columns.points, inputs, outputs)
+    return np.asarray(moved).reshape(rows.points, columns.points, inputs, outputs)
