@@ -50,10 +50,10 @@ exact/flags/rates: 'true'
 exact/flags/runtime: '[{"bytes": false, "device": "cpu", "engine": "paddle", "model": "", "precision":
   "fp32"}, []]'
 exact/flags/samples: '[{"correct": "", "id": "ROOT/golden/images/51.png", "label": "", "text": "Market"}]'
-exact/kernels: '[[7, 1, 6, 128, 128], [7, 1, 6, 128, 128], [7, 1, 6, 128, 130], [7, 1, 6, 130, 130], [7,
-  1, 6, 130, 130], [7, 1, 6, 130, 130], [7, 1, 6, 130, 130]]'
+exact/kernels: '[[7, 7, 128, 128], [7, 7, 128, 128], [7, 7, 128, 130], [7, 7, 130, 130], [7, 7, 130, 130],
+  [7, 7, 130, 130], [7, 7, 130, 130]]'
 exact/log: 'true'
-exact/not rewritten: '[22, 19]'
+exact/not rewritten: '[20, 17]'
 exact/quantised: '[34, 20, 64]'
 exact/record: '[1, {"channels": [8, 8, 24, 48, 96, 96, 96], "characters": "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ!\"#$%&''()*+,-./:;<=>?@[\\]_`~",
   "encode_value": false, "height": 48, "hybrid_dropout": 0, "hybrid_layers": 2, "image_channels": 3, "key_width":
