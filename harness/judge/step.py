@@ -19,7 +19,7 @@ from harness.judge.scores import scores_in
 from harness.judge.validity import inspect_results
 from harness.plan.model import Step
 from harness.record.environment import same_machine
-from harness.record.log_errors import last_words
+from harness.record.log_errors import last_words, where_it_crashed
 from harness.record.open_run import OpenRun
 from harness.record.run import Run, StepRecord
 from harness.record.written import results_among_written
@@ -110,6 +110,7 @@ class Judge:
         is_told = ending.story or ending.observed == 0  # its last words were no complaint
         if not is_told and (words := last_words(self.run.log(record))):
             ending.message += f": {words}"
+            ending.go_on("raised at", where_it_crashed(self.run.log(record), step.cwd))
         if self.explain and not record.interrupted:
             with suppress(InputError, OSError):  # a damaged record must not hide the crash
                 self.origins.annotate_crash(ending, step, record)

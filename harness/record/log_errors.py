@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 
 from tipc_common.render import printable
@@ -14,6 +15,8 @@ LAST_LINES = 5
 # As a traceback ends, perhaps behind the rank that a launcher puts before each line.
 _EXCEPTION = re.compile(r"^(\[\w+\]: ?)?[\w.]*(Error|Exception)(:|$)")
 _COMPLAINT = re.compile(r"(?i)\b(error|exception|fatal|failed|cannot|can't|unable to)\b")
+_FRAME = re.compile(r' +File "([^"]+)", line (\d+)')
+_LIBRARY_FILE = re.compile(r"-packages/|/lib/python3|^<|/harness/probe/")
 _DEAD_HELPER = re.compile(r"Exception in thread |Process \S+:$|Fatal Python error")
 
 
@@ -38,6 +41,24 @@ def last_words(log: Path) -> str:
     return "".join((errors or tail)[-1:]).strip()
 
 
+def _raised_at(lines: list[str], error: str, cwd: Path) -> str:
+    """The last of the project's own lines in the traceback above the error, and the library."""
+    end = next((at for at in reversed(range(len(lines))) if lines[at].strip() == error), 0)
+    traceback = takewhile(lambda line: line[0].isspace(), reversed(lines[:end]))
+    frames = [found for line in traceback if (found := _FRAME.match(line))]
+    own = next((frame for frame in frames if not _LIBRARY_FILE.search(frame[1])), None)
+    if own is None:
+        return ""
+    file = Path(own[1])
+    place = f"{file.relative_to(cwd) if file.is_relative_to(cwd) else file}:{own[2]}"
+    library = re.search(r"-packages/(\w+)", frames[0][1])
+    return f"{place}, inside {library[1]}" if library else place
+
+
+def where_it_crashed(log: Path, cwd: Path) -> str:
+    return _raised_at(log_lines(log, TAIL_BYTES, from_end=True), last_words(log), cwd)
+
+
 def _kind_of(line: str) -> str:
     """Without what differs between two occurrences of one error: numbers, paths and names."""
     return re.sub(r"\S*[/\\\d]\S*|'[^']*'|\"[^\"]*\"|\S+\.\w{3,4}\b", "#", line)
@@ -48,7 +69,7 @@ class LogEnd:
         self.lines = log_lines(log, MAX_BYTES_SEARCHED, from_end=True)
         self.is_whole = not self.lines or log.stat().st_size <= MAX_BYTES_SEARCHED
 
-    def most_repeated_error(self) -> str:
+    def most_repeated_error(self, cwd: Path = Path()) -> str:
         """With its count. An exception says more than the lines that a logger puts around it."""
         unindented = [line for line in self.lines if not line[0].isspace()]
         found = []
@@ -60,7 +81,9 @@ class LogEnd:
         _, count, example = max(found, key=lambda one: one[0], default=(0, 0, ""))
         if count < 2:
             return ""
-        return f"{'' if self.is_whole else 'over '}{count:,} times: {example.strip()}"
+        place = _raised_at(self.lines, example.strip(), cwd)
+        times = f"{'' if self.is_whole else 'over '}{count:,} times"
+        return f"{times}: {example.strip()}" + f" (at {place})" * bool(place)
 
     @property
     def tells_of_dead_helper(self) -> bool:

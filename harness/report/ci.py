@@ -87,7 +87,8 @@ def _paragraphs(outcome: Outcome) -> Iterator[str]:
     yield from _table(("Step", "Throughput"), outcome.throughputs())
     scores = [
         (
-            row["dataset"] + ("" if row["metric"] == "acc" else f": {row['metric']}"),
+            outcome.name(row["suite"], row["dataset"])
+            + ("" if row["metric"] == "acc" else f": {row['metric']}"),
             *(row[name] or "" for name in ("model", "engine", "samples")),
             *(percent(row[name]) for name in ("acc", "acc_low", "acc_high", "floor")),
         )

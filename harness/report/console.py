@@ -119,7 +119,7 @@ def _print_accuracy(console: Console, outcome: "Outcome") -> None:
     if len(outcome.accuracy):
         console.print()
     for row in outcome.accuracy.itertuples():
-        line = f"{row.dataset:<24} {row.metric} {row.acc:6.1%}"
+        line = f"{outcome.name(row.suite, row.dataset):<24} {row.metric} {row.acc:6.1%}"
         if isinstance(row.previous, float) and abs(row.previous - row.acc) >= 0.0005:
             line += f", was {row.previous:.1%}"
         if isinstance(row.acc_low, float) and row.acc_low >= 0:

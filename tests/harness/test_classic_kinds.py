@@ -309,3 +309,9 @@ def test_what_is_missing_is_listed_before_anything_runs(harness):
     assert "new.txt" in again
     assert "auto_log" not in again
     assert "weights" not in again
+
+
+def test_a_crash_names_the_project_s_last_line_and_the_library(harness):
+    write("tools/train.py", "import yaml\n\ndef read():\n    yaml.safe_load(1)\n\nread()\n")
+    harness("run", write("c.txt", training("tools/train.py")), "--on-cpu", code=1)
+    assert "Raised at: tools/train.py:4, inside yaml" in rows("exit")[0]["message"]

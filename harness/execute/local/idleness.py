@@ -145,7 +145,7 @@ class IdleWatch:
     def story(self, label: str) -> Story:
         """Its most repeated error, and where its processes are."""
         stacks = stacks_of(self.family())
-        error = LogEnd(self.log).most_repeated_error()
+        error = LogEnd(self.log).most_repeated_error(self.step.cwd)
         lines = [("error", error)] if error else []
         if (words := last_words(self.log)) not in error:
             lines.append(("last said", words))

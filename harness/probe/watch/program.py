@@ -4,7 +4,7 @@ A program's file has a line of JSON as it starts, and another if it gets to its 
 """
 
 # Every Python of a shell script imports this, and would pay for pathlib.
-# ruff: noqa: PTH103, PTH110, PTH118, PTH123
+# ruff: noqa: PTH103, PTH110, PTH118, PTH120, PTH123
 
 from __future__ import annotations
 
@@ -65,7 +65,8 @@ def _uncaught_error() -> str:
     place = ""
     while frames is not None:
         file = frames.tb_frame.f_code.co_filename
-        if not place or "-packages" not in file:
+        is_library = "-packages" in file or file.startswith(("<", os.path.dirname(os.__file__)))
+        if not place or not is_library:
             place = f" ({os.path.relpath(file)}:{frames.tb_lineno})"
         frames = frames.tb_next
     text = str(error).strip().partition("\n")[0][:300]
