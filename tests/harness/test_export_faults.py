@@ -50,6 +50,8 @@ def test_a_wrong_onnx_node_is_named_with_its_layer(harness):
     }
     printed = harness("run", write_suite(steps, preload="torch onnx onnxruntime"), code=1).out
     assert verdict("export", "rules").status == "passed"
+    (unseen,) = verdict("export", "rules").blind_spots  # of flat.onnx alone
+    assert "barely depends on its input" in unseen
     assert verdict("served-right", "agrees with eager").status == "passed"
     for way, (place, *texts) in expected.items():
         row = results()[f"served-{way}", "agrees with eager"]

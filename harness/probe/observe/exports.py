@@ -23,7 +23,7 @@ import numpy as np
 from ..locate import made_up, onnx_file
 from ..locate.aside import aside
 from ..locate.eager import list_model
-from ..locate.flow import as_array
+from ..locate.flow import as_array, relative_error
 from ..locate.graph import Feed, Graph
 from ..locate.onnx_graph import OnnxGraph
 from ..locate.paddle_graph import PaddleGraph
@@ -86,6 +86,13 @@ def _is_rounded(engine: Any) -> bool:
     path = getattr(engine, "_model_path", None)
     return onnx_file.is_rounded(
         Path(path).read_bytes() if path else getattr(engine, "_model_bytes", b"")
+    )
+
+
+def _rows_are_alike(arrays: list[np.ndarray]) -> bool:
+    return all(
+        one.ndim and len(one) > 1 and relative_error(one[0], one[1]) < EXPORT_LIMIT
+        for one in arrays
     )
 
 
@@ -207,6 +214,9 @@ class ExportObserver(Observer):
         seen = export.trial = export.trial or ExportRun(engine=Path(export.file).name, model=model)
         vars(seen).update(found.pop("trial", {"error": 0.0, "made_up": ""}), listings=found)
         NOTEBOOK.write(seen)
+        if found.get("is_flat"):  # as after a short training
+            what = f"most faults of the export of {model}, whose output barely depends on its input"
+            NOTEBOOK.write(Unobserved(what=what))
         if not seen.made_up:
             why = found["problem"]
             NOTEBOOK.write(Unobserved(what=f"the export of {model}, on an input of ours ({why})"))
@@ -237,6 +247,8 @@ class ExportObserver(Observer):
         seen.shapes = _other_shapes(outputs, eager)
         seen.made_up = ", ".join(str(list(array.shape)) for array in feed.values())
         yield {"trial": {n: getattr(seen, n) for n in ("is_exact", "error", "shapes", "made_up")}}
+        if not seen.fails and _rows_are_alike(eager) and not _rows_are_alike(list(feed.values())):
+            yield {"is_flat": True}
         if seen.fails:
             yield from self._listings(
                 export.model, arguments, graph, feed, dict(enumerate(outputs))
@@ -248,20 +260,24 @@ class ExportObserver(Observer):
         """An exporter may sort the inputs, and drop those that are not used."""
         names = graph.input_names()
         runs = []
-        problem: Exception = LookupError("its inputs or outputs cannot be paired with the model's")
+        problems: list[Exception] = []
         for order in islice(permutations(inputs, len(names)), MAX_ORDERS):
             feed = dict(zip(names, order))
             try:
                 outputs = graph.run_plain(feed)
             except Exception as error:
-                problem = error
+                problems.append(error)
                 continue
-            if (found := _error(outputs, eager)) is not None:
-                runs.append((found, feed, outputs))
-                if found <= EXPORT_LIMIT:
-                    break
+            if (found := _error(outputs, eager)) is None:
+                problems.append(
+                    LookupError("no output of the graph can be paired with the model's")
+                )
+                continue
+            runs.append((found, feed, outputs))
+            if found <= EXPORT_LIMIT:
+                break
         if not runs:
-            raise problem
+            raise next(iter(problems), LookupError("the graph takes more inputs than the model"))
         return min(runs, key=lambda run: run[0])
 
     def _listings(

@@ -72,6 +72,8 @@ if WAY == "export":
     torch, net = model()
     free = {"input_names": ["x"], "dynamic_axes": {"x": [0]}}
     torch.onnx.export(net, torch.tensor(X[:1]), "net.onnx", opset_version=17, dynamo=False, **free)
+    net.head.weight.data.zero_()
+    torch.onnx.export(net, torch.tensor(X), "flat.onnx", opset_version=17, dynamo=False)
 elif WAY == "eager":
     torch, net = model()
     with torch.no_grad():
