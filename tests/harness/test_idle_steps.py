@@ -106,11 +106,11 @@ def retry():
         pass
 retry()
 """
-    step = script(source, idle_timeout="0.6s", timeout="1.5s")
+    step = script(source, idle_warning="1s", idle_timeout="1s", timeout="2s")
     write_suite({"a": step | {"run": ["sh", "-c", "python job.py; true"]}})
     assert "quiet and idle" not in harness("run", "suite.yaml", code=1).out
     message = red()["a", "exit"]
-    assert message.startswith("timed out after 1.5 s. Error: 20 times: cannot open shard 0")
+    assert message.startswith("timed out after 2 s. Error: 20 times: cannot open shard 0")
     assert "in retry, from job.py:8" in message
 
 

@@ -18,6 +18,7 @@ from tipc_common.render import duration
 
 LOOKS_PER_PATIENCE = 6
 MAX_LOOK_EVERY_S = 10
+MIN_COUNTED_S = 1
 # A launcher that polls its ranks, or a worker that polls its queue, stays below these.
 IDLE_CORES = 0.03
 IDLE_BYTES_PER_S = 20_000
@@ -68,7 +69,7 @@ class IdleWatch:
         self.warning = ""  # about the last time that it was idle
         patience = min(step.idle_warning_s, step.idle_timeout_s or step.timeout_s, step.timeout_s)
         self._look_every_s = min(patience / LOOKS_PER_PATIENCE, MAX_LOOK_EVERY_S)
-        self._looked = self._busy = time.monotonic()
+        self._looked = self._busy = self._counted = time.monotonic()
         self._log_size = 0
         self._work: dict[psutil.Process, _Work] = {}
         self._tell_after_s = step.idle_warning_s
@@ -85,26 +86,27 @@ class IdleWatch:
             self._log_size = self.log.stat().st_size
         return self._log_size != before
 
-    def _has_worked(self, seconds: float) -> bool:
-        before, self._work = self._work, {}
+    def _has_worked(self, now: float) -> bool:
+        """Since it was last counted. Short whiles add up, as CPU time comes in ticks."""
+        work = {}
         for process in self.family():
             with suppress(psutil.Error):
-                self._work[process] = _work_of(process)
-        pairs = [(now, before.get(process, _Work())) for process, now in self._work.items()]
-        cpu_s = sum(now.cpu_s - then.cpu_s for now, then in pairs)
-        moved = sum(now.bytes - then.bytes for now, then in pairs)
-        # CPU time comes in ticks, so a short while is judged as if it were a second.
-        seconds = max(seconds, 1)
-        if cpu_s > IDLE_CORES * seconds or moved > IDLE_BYTES_PER_S * seconds:
-            return True
-        return bool(self.cards) and not _cards_are_idle(self.cards)
+                work[process] = _work_of(process)
+        pairs = [(done, self._work.get(process, _Work())) for process, done in work.items()]
+        cpu_s = sum(done.cpu_s - then.cpu_s for done, then in pairs)
+        moved = sum(done.bytes - then.bytes for done, then in pairs)
+        seconds = max(now - self._counted, MIN_COUNTED_S)
+        has_worked = cpu_s > IDLE_CORES * seconds or moved > IDLE_BYTES_PER_S * seconds
+        if has_worked or seconds > MIN_COUNTED_S:
+            self._work, self._counted = work, now
+        return has_worked or (bool(self.cards) and not _cards_are_idle(self.cards))
 
     def problem(self) -> str:
         """Why it should be ended now, if it should. Call this often."""
         now = time.monotonic()
         if now - self._looked < self._look_every_s:
             return ""
-        if self._has_printed() or self._has_worked(now - self._looked):
+        if self._has_printed() or self._has_worked(now):
             self._busy = now
             self._was_told = self._was_judged = False
         self._looked = now
