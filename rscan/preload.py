@@ -6,7 +6,13 @@ from rscan import runtime
 
 # Not ONNX Runtime: it starts a thread as it is imported, and no thread survives a fork.
 MODULES = {
-    "paddle": ("rscan.cli.train", "rscan.training.trainer", "rscan.export.static"),
+    "paddle": (
+        "rscan.cli.train",
+        "rscan.training.trainer",
+        "rscan.export.static",
+        "rscan.engines.eager",
+        "rscan.engines.inference",
+    ),
     "cv2": ("rscan.cli.data", "rscan.cli.evaluate", "rscan.cli.export", "rscan.cli.read"),
     "onnx": ("onnx",),
 }

@@ -14,6 +14,7 @@ from .layer import Layer, flatten, remove_below
 from .trees import below
 
 VIEW_FILE = "view.json"
+_OWN_PACKAGES = [Path(__file__).parents[2] / name for name in ("harness", "rscan", "tipc_common")]
 _LIBRARY = re.compile(r"/(site-packages|dist-packages|lib/python3[.\d]*)/")
 
 
@@ -127,11 +128,13 @@ class Sandbox:
     def _keep_library_bytecode(self, path: Path, content: Path) -> None:
         """Else every step would compile a fresh installation anew, which takes seconds."""
         source = path.parent.parent / f"{path.name.partition('.')[0]}.py"
-        is_installed = path.suffix == ".pyc" and _LIBRARY.search(str(path)) and source.is_file()
+        is_ours = any(path.is_relative_to(package) for package in _OWN_PACKAGES)
+        is_library = is_ours or _LIBRARY.search(str(path))
+        is_installed = path.suffix == ".pyc" and is_library and source.is_file()
         if is_installed and not below(self.inherited, source).exists():
             draft = path.with_name(self.scratch.name)
             with suppress(OSError):
-                if not path.exists():
+                if is_ours or not path.exists():  # a checkout's goes stale
                     path.parent.mkdir(exist_ok=True)
                     trees.link_or_copy(content, draft)
                     draft.rename(path)

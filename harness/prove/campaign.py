@@ -5,7 +5,7 @@ import os
 import signal
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from queue import SimpleQueue
@@ -22,6 +22,7 @@ from harness.prove.faults.mutants import mutants
 from harness.prove.faults.nudges import Sensitivity, nudges, sensitivities
 from harness.prove.faults.source import Source
 from harness.prove.faults.written import written_faults
+from harness.prove.history import History
 from harness.prove.project import import_root, missing_bytecode, project_root
 from harness.prove.reach import Reach, measured, patterns_for
 from harness.prove.trial import Bench, Result, Trial
@@ -214,8 +215,9 @@ class Campaign:
         workers = max(min(jobs or (1 if on_gpu else cores()), len(waiting)), 1)
         bytecode = missing_bytecode(proof.reach.steps, self.scratch / "bytecode")
         witness = Witness()
+        history = History()
         benches = [
-            Bench(proof.baseline, self.scratch / f"run{n}", bytecode, witness)
+            Bench(proof.baseline, self.scratch / f"run{n}", bytecode, witness, history)
             for n in range(workers)
         ]
         free: SimpleQueue[Bench] = SimpleQueue()
@@ -262,7 +264,10 @@ class Campaign:
             if not benches[0].stopped:
                 keep(number, result)
 
-        with on_signals((signal.SIGINT, signal.SIGTERM), stop), ThreadPoolExecutor(workers) as pool:
+        with on_signals((signal.SIGINT, signal.SIGTERM), stop), ExitStack() as stack:
+            for bench in benches:
+                stack.enter_context(bench.opened())
+            pool = stack.enter_context(ThreadPoolExecutor(workers))
             futures = {pool.submit(try_one, number): number for number in waiting}
             try:
                 for future in as_completed(futures):

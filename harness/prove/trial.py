@@ -1,6 +1,7 @@
-"""One fault: the steps that it can reach, quickest first, up to the first red."""
+"""One fault: the steps that it can reach, likeliest first, up to the first red."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from importlib.util import cache_from_source
 from pathlib import Path
@@ -24,6 +25,7 @@ from harness.plan.model import (
 from harness.probe import NUDGE_VARIABLE
 from harness.prove.doubts import Witness, is_doubtful
 from harness.prove.faults import Edit, Fault, Nudge
+from harness.prove.history import History, places_of
 from harness.record.inputs import Inputs
 from harness.record.open_run import OpenRun
 from harness.record.run import EXIT_CHECK, StepRecord
@@ -79,8 +81,20 @@ class Bench:
     run_folder: Path
     bytecode: Mapping[Path, Path]  # for the project's files that have none
     witness: Witness
+    history: History = field(default_factory=History)
     stopped: bool = False
     _scheduler: Scheduler | None = field(default=None, repr=False)
+
+    @contextmanager
+    def opened(self) -> Iterator["Bench"]:
+        """All its trials share one executor, and so import their libraries once."""
+        run = replace(self.baseline.run, folder=self.run_folder)
+        home = self.run_folder.with_name(f"{self.run_folder.name}-imports")
+        home.mkdir()
+        self._executor = LocalExecutor(replace(self.baseline, run=run), 1, home)
+        self._suites = make_plan(self.baseline.request, self.run_folder)
+        with self._executor:
+            yield self
 
     def stop(self) -> None:
         self.stopped = True
@@ -115,10 +129,10 @@ class Bench:
 
         return [
             replace(suite, steps=tuple(adjusted(s) for s in suite.steps if s.key in keys))
-            for suite in make_plan(self.baseline.request, self.run_folder)
+            for suite in self._suites
         ]
 
-    def _run(self, suites: list[Suite], first: str) -> Trial:
+    def _run(self, suites: list[Suite], first: str, places: Sequence[object]) -> Trial:
         baseline = self.baseline
         steps = all_steps(suites)
         keys = {step.key for step in steps}
@@ -127,34 +141,34 @@ class Bench:
         opened = replace(baseline, run=run, suites=suites, inputs=Inputs(suites, run.folder, ()))
         seconds = {record.key: record.seconds for record in baseline.run.steps}
         urgent = with_needs(steps, [first])
-        # Only a step with checks can catch anything; the others run when nothing else can.
-        steps.sort(key=lambda s: (s.key not in urgent, seconds[s.key] * (1 if s.checks else 2)))
+        waits = {s.key: self.history.wait_for_a_red(s, seconds[s.key], places) for s in steps}
+        steps.sort(key=lambda step: (step.key not in urgent, waits[step.key]))
         judge = Judge(opened, explain=False)
-        executor = LocalExecutor(opened, jobs=1)
+        self._executor.go_on()
         self._scheduler = Scheduler(
-            steps, run, executor, on_start=lambda s: self.witness.began(s.key)
+            steps, run, self._executor, on_start=lambda s: self.witness.began(s.key)
         )
         result = Result(SURVIVED)
         doubt = False
         if self.stopped:
             return Trial(result, doubt)
-        with executor:
-            for step, record in self._scheduler:
-                judge.judge(step, record)
-                was_shared = bool(record.argv) and self.witness.ended(step.key)
-                if record.status == PASSED:
-                    self.witness.green.add(step.key)
-                elif record.status == FAILED and result.outcome == SURVIVED:
-                    record.redact(baseline.redactor)
-                    result = _result_of(record)
-                    doubt = step.retries > 0 or is_doubtful(record, run.log(record), was_shared)
-                    self._scheduler.stop("a step was red", running_are=SKIPPED)
+        for step, record in self._scheduler:
+            judge.judge(step, record)
+            was_shared = bool(record.argv) and self.witness.ended(step.key)
+            self.history.add(record, places)
+            if record.status == PASSED:
+                self.witness.green.add(step.key)
+            elif record.status == FAILED and result.outcome == SURVIVED:
+                record.redact(baseline.redactor)
+                result = _result_of(record)
+                doubt = step.retries > 0 or is_doubtful(record, run.log(record), was_shared)
+                self._scheduler.stop("a step was red", running_are=SKIPPED)
         return Trial(result, doubt)
 
     def _trial(self, how: Edit | Nudge, keys: Collection[str], first: str) -> Trial:
         self.run_folder.mkdir()
         try:
-            return self._run(self._plan(how, keys), first)
+            return self._run(self._plan(how, keys), first, places_of(how))
         finally:
             trees.remove(self.run_folder)
 

@@ -2,13 +2,15 @@ import ast
 import signal
 from pathlib import Path
 
+import psutil
 import pytest
 from support import ROOT, python_step, read_csv, start, wait_for, write_suite
 
 from harness.execute.command import free_port
+from harness.isolation.choice import method_for
 from harness.plan.model import Request
 from harness.prove.doubts import Witness
-from harness.prove.faults import Fault, Nudge
+from harness.prove.faults import Edit, Fault, Nudge
 from harness.prove.faults.mutants import mutants
 from harness.prove.faults.source import Source
 from harness.prove.trial import Bench
@@ -165,9 +167,27 @@ def test_a_nudge_that_breaks_the_program_is_no_catch():
     step = python_step("assert 'TIPC_NUDGE' not in os.environ")
     baseline = new_run(Request((str(write_suite({"a": step})),), str(Path.cwd())), Path("run"))
     execute_run(baseline, 1)
-    bench = Bench(baseline, Path("trial").absolute(), {}, Witness())
     fault = Fault("nudge", "layer", "", Nudge("suite/a", "layer", 1.01))
-    assert bench.try_fault(fault, {"suite/a"}).result.outcome == "inconclusive"
+    with Bench(baseline, Path("trial").absolute(), {}, Witness()).opened() as bench:
+        assert bench.try_fault(fault, {"suite/a"}).result.outcome == "inconclusive"
+
+
+def test_trials_share_their_imports_and_each_sees_only_its_own_fault():
+    code = "import tipc_common.errors as e, os; assert e.some([1, 2]) == '1, 2'"
+    suite = write_suite({"a": python_step(code)}, preload="tipc_common.errors")
+    baseline = new_run(Request((str(suite),), str(Path.cwd())), Path("run"))
+    execute_run(baseline, 1)
+    file = ROOT / "tipc_common/errors.py"
+    source = file.read_text()
+    parents = set()
+    with Bench(baseline, Path("trial").absolute(), {}, Witness()).opened() as bench:
+        for text, outcome in (('"; "', "crashed"), ('", "', "survived"), ('". "', "crashed")):
+            at = source.index('", "', source.index("def some"))
+            fault = Fault("mutant", "", "", Edit(file, source, at, at + 4, text, range(1)))
+            assert bench.try_fault(fault, {"suite/a"}).result.outcome == outcome
+            children = psutil.Process().children()
+            parents |= {one.pid for one in children if "warm_parent" in " ".join(one.cmdline())}
+    assert len(parents) == (method_for(Path("run"), Path.cwd()).name == "overlay")
 
 
 def test_a_crash_that_needs_no_fault_is_no_catch(harness):

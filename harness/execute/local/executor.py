@@ -1,6 +1,7 @@
 """The local executor: steps side by side, within this machine's cores and GPUs."""
 
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from pathlib import Path
 from threading import Event
 
 from harness.execute.base import Attempt, Exit, Obstacle
@@ -25,7 +26,8 @@ class LocalExecutor:
         if request.partition or request.account:
             raise InputError("--partition and --account need --executor slurm")
 
-    def __init__(self, opened: OpenRun, jobs: int | None) -> None:
+    def __init__(self, opened: OpenRun, jobs: int | None, parents_home: Path | None = None) -> None:
+        self.parents_home = parents_home
         self.jobs = jobs or cores()
         self.redactor = opened.redactor
         self.pool = Pool(cores(), [gpu.label for gpu in visible_gpus()])
@@ -40,7 +42,7 @@ class LocalExecutor:
         end_family((), self.marks)
         self._workers = ThreadPoolExecutor(self.jobs)
         self._watchdog = Watchdog()
-        self._warm = WarmStarts()
+        self._warm = WarmStarts(self.parents_home)
 
     def __exit__(self, *error: object) -> None:
         self.cancel()
@@ -91,3 +93,7 @@ class LocalExecutor:
 
     def cancel(self) -> None:
         self._cancel.set()
+
+    def go_on(self) -> None:
+        """Take steps again, after those that were cancelled have ended."""
+        self._cancel.clear()

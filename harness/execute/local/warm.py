@@ -58,17 +58,17 @@ def _first_path(program: str, cwd: Path) -> str:
     return {"-m": str(cwd.resolve()), "-c": ""}.get(program, str((cwd / program).resolve().parent))
 
 
-def _view_for_imports(step: Step, view: View) -> View:
+def _view_for_imports(view: View, substitutes: Path | None, home: Path | None) -> View:
     """A parent imports in a sandbox of its own, as a library may write, or be substituted."""
     name = f".tipc-{os.urandom(6).hex()}"
-    layer = Path(view.layer).with_name(name)
+    layer = (home or Path(view.layer).parent) / name
     scratch = Path(view.scratch)
     return view._replace(
         scratch=str(
             layer / name if scratch.parent == Path(view.layer) else scratch.with_name(name)
         ),
         layer=str(layer),
-        over=[str(step.substitutes)] if step.substitutes else [],
+        over=[str(substitutes)] if substitutes else [],
         writable=[],
         in_place=False,
     )
@@ -76,7 +76,7 @@ def _view_for_imports(step: Step, view: View) -> View:
 
 class _Parent:
     def __init__(self, step: Step, env: Mapping[str, str], view: View | None) -> None:
-        self.view = _view_for_imports(step, view) if view else None
+        self.view = view
         self.requests, theirs = socket.socketpair()
         with theirs, tempfile.TemporaryFile() as printed:
             self.process = subprocess.Popen(
@@ -130,10 +130,12 @@ class _Parent:
 class WarmStarts:
     """A parent for each environment, as libraries read their settings when they are imported.
 
-    Parents last for one run. Whatever one cannot do, such as import a module, a cold start shows.
+    Whatever one cannot do, such as import a module, a cold start shows.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, home: Path | None = None) -> None:
+        """With a folder of their own, parents serve many runs, and see no run's substitutes."""
+        self._home = home
         self._parents: dict[object, _Parent] = {}
         self._lock = Lock()
 
@@ -146,12 +148,17 @@ class WarmStarts:
         if not arguments or (view and view.method != OVERLAY):
             return start_cold(launch)
         shared = _shared_variables(launch.env)
-        key = step.preload, step.cwd, step.substitutes, frozenset(shared.items())
+        substitutes = None if self._home else step.substitutes
+        key = step.preload, step.cwd, substitutes, frozenset(shared.items())
         with self._lock:
             # One that imported in isolation also serves the steps that need none.
             parent = self._parents.get((key, True)) or self._parents.get((key, bool(view)))
+            if parent and parent.process.poll() == -signal.SIGKILL:  # a step gave up on it
+                self._parents.pop((key, bool(parent.view))).end()
+                parent = None
             if parent is None:
-                parent = self._parents[key, bool(view)] = _Parent(step, shared, view)
+                own_view = view and _view_for_imports(view, substitutes, self._home)
+                parent = self._parents[key, bool(view)] = _Parent(step, shared, own_view)
         first_path = _first_path(arguments[0], step.cwd)
         env = {**launch.env, **launch.own_env}
         request = {"arguments": arguments, "first_path": first_path, "env": env}

@@ -75,12 +75,23 @@ class _LibrariesOnly:
             if origin and not is_library and not _INSTALLED.search(origin):
                 raise SystemExit(f"{name} is no installed library")
 
-    def state(self, first_path: str) -> object:
+    def state(self, first_path: str) -> dict[str, object]:
         """Where a program with this first search path would find each, and the files' state."""
         path = [os.path.abspath(first_path) if entry == NO_PATH else entry for entry in sys.path]
-        files = (getattr(module, "__dict__", {}).get("__file__") for module in sys.modules.values())
-        origins = [_origin(name, path) for name in sorted(self.names)]
-        return origins, [_stamp(file) for file in files if file]
+        modules = ((name, getattr(module, "__dict__", {})) for name, module in sys.modules.items())
+        stamps = {name: _stamp(own["__file__"]) for name, own in modules if own.get("__file__")}
+        return {"": [_origin(name, path) for name in sorted(self.names)], **stamps}
+
+
+def _made_current(then: dict[str, object], now: dict[str, object]) -> bool:
+    """If only our own modules have changed, as for a mutant, the step imports those anew."""
+    changed = {name for name in then.keys() | now.keys() if then.get(name) != now.get(name)}
+    if any(name.partition(".")[0] not in OWN_PACKAGES for name in changed):
+        return False
+    for name in list(sys.modules) if changed else ():
+        if name.partition(".")[0] in OWN_PACKAGES:
+            del sys.modules[name]
+    return True
 
 
 def _has_threads() -> bool:
@@ -189,7 +200,7 @@ def serve(view: str, modules: list[str]) -> Request:
                 request: Request = json.loads(stream.readline())
 
             def is_current(first_path: str = request["first_path"]) -> bool:
-                return imports.state(first_path) == state
+                return _made_current(state, imports.state(first_path))
 
             _fork_step(answers, descriptors[1], request.get("view", ""), is_current)
             for stream_number in (1, 2):
