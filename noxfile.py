@@ -165,7 +165,7 @@ def compat(session: nox.Session, paddle: str) -> None:
 
 @nox.session(python=PYTHON)
 def bench(session: nox.Session) -> None:
-    """Measure speed beside plain engines, the first release and PaddleOCR: -- --peer DIR"""
+    """Measure speed beside plain engines and PaddleOCR: -- --peer DIR"""
     peer = "albumentations", "pyclipper", "requests", "scikit-image", "shapely", "six", "tqdm"
     install(session, "-e", ".[cpu,onnx]", "openvino", "scipy", *peer)
     uninstall(session, "openvino-telemetry")

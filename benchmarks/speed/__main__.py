@@ -1,4 +1,4 @@
-"""Measure rscan beside plain engines, its first release and PaddleOCR. The sides take turns."""
+"""Measure rscan beside plain engines and PaddleOCR. The sides take turns."""
 
 import argparse
 import json
@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.scratch import CHECKOUT, print_header, print_row
-from benchmarks.speed import release
+from benchmarks.speed import commands
 from benchmarks.speed.measure import measure
 from rscan.runtime import MKL_SETTING, mkl_value
 from tipc_common.machine import cores, cpu_facts
@@ -48,7 +48,7 @@ class Bench:
         self.env = {"PYTHONPATH": str(CHECKOUT), "NO_ALBUMENTATIONS_UPDATE": "1"}
         measure(["-m", "benchmarks.speed.prepare", peer or CHECKOUT], folder, self.env)
         # In a process of its own, as a child's peak memory starts from its parent's.
-        measure(["-m", "benchmarks.speed.release"], folder, self.env)
+        measure(["-m", "benchmarks.speed.commands"], folder, self.env)
 
     def median(self, name: str, side: str = "ours") -> float:
         return median(self.seen[name, side])
@@ -75,9 +75,9 @@ class Bench:
         int8 = *EVAL, "--engine=onnx", "--export=export", "--precision=int8"
         for title, words in {**PLAIN_ENGINES, INT8: int8}.items():
             self.seen["fps", title].append(measure(words, self.folder, self.env).figure("fps"))
-        for title, side, done in release.one_round(self.folder):
-            self.seen[title, side].append(done.seconds)
-            self.seen[f"{title} peak", side].append(done.peak_mb)
+        for title, done in commands.one_round(self.folder):
+            self.seen[title, "ours"].append(done.seconds)
+            self.seen[f"{title} peak", "ours"].append(done.peak_mb)
 
     def show_engines(self) -> None:
         print_header("Full-size model, steady rate", "Images/s", "`eval`'s default over it")
@@ -87,18 +87,12 @@ class Bench:
             theirs = self.median("fps", title)
             print_row(title, f"{theirs:.1f}", f"{ours / theirs:.2f}×")
 
-    def show_release(self) -> None:
-        print_header("Work", "Now", release.RELEASE, "Gain", "Share of its memory")
-        for title in release.WORKS:
-            sides = ("ours",) if title == release.ONLY_OURS else ("ours", release.RELEASE)
-            seconds = [self.median(title, side) for side in sides]
-            peaks = [self.median(f"{title} peak", side) for side in sides]
-            cells = [f"{s:.3g} s, {mb:,.0f} MB" for s, mb in zip(seconds, peaks, strict=True)]
-            if len(sides) == 1:
-                print_row(title, *cells, "", "", "")
-            else:
-                gain = f"{seconds[1] / seconds[0]:.1f}×"
-                print_row(title, *cells, gain, f"{peaks[0] / peaks[1]:.0%}")
+    def show_commands(self) -> None:
+        print_header("Work", "Time", "Memory")
+        for title in commands.WORKS:
+            print_row(
+                title, f"{self.median(title):.3g} s", f"{self.median(f'{title} peak'):,.0f} MB"
+            )
 
     def show_peer(self) -> None:
         print_header("Work", "rscan", "PaddleOCR", "Gain", "With the MKL setting", "Gain")
@@ -128,7 +122,7 @@ def main() -> None:
         for done in range(1, arguments.rounds + 1):
             bench.round()
             print(f"\n{cpu_facts().get('model name')}, {cores()} cores; medians of {done} rounds")
-            tables = [bench.show_engines, bench.show_release]
+            tables = [bench.show_engines, bench.show_commands]
             for show in [*tables, bench.show_peer] if bench.peer else tables:
                 print()
                 show()

@@ -1,6 +1,7 @@
 """Judging a million rows of samples.csv, beside another checkout. The sides take turns."""
 
 import argparse
+import csv
 import shutil
 import tempfile
 from collections import defaultdict
@@ -11,17 +12,26 @@ from statistics import median
 import numpy as np
 
 from benchmarks.scratch import CHECKOUT, print_header, print_row
+from benchmarks.speed.commands import RUN, write_judging_suite
 from benchmarks.speed.measure import Measurement, measure
-from benchmarks.speed.release import ROWS, RUN, write_judging_suite, write_samples
 
-SIZES = (ROWS, 100)  # the small file shows what a run costs whatever it judges
+SIZES = (1_000_000, 100)  # the small file shows what a run costs whatever it judges
+
+
+def _write_samples(path: Path, confidences: np.ndarray) -> None:
+    with path.open("w", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(["id", "label", "text", "confidence", "correct"])
+        for n, confidence in enumerate(confidences.tolist()):
+            text = f"word{n}" if n % 7 else f"ward{n}"
+            writer.writerow([f"images/{n}.jpg", f"word{n}", text, f"{confidence:.6f}", bool(n % 7)])
 
 
 def _prepare(folder: Path, rows: int) -> None:
     (folder / "golden").mkdir(parents=True)
     confidences = np.random.default_rng(0).random(rows, np.float32)
-    write_samples(folder / "samples.csv", confidences)
-    write_samples(folder / "golden/samples.csv", confidences + 1e-6)
+    _write_samples(folder / "samples.csv", confidences)
+    _write_samples(folder / "golden/samples.csv", confidences + 1e-6)
     write_judging_suite(folder, "samples", "samples.csv")
 
 
