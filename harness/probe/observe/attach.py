@@ -12,6 +12,7 @@ from .clipping import ClippingObserver
 from .data import DataObserver
 from .exports import ExportObserver
 from .gradients import GradientObserver
+from .heap import HeapObserver
 from .inference import InferenceObserver
 from .library import PaddleLibrary, TorchLibrary
 from .loads import LoadObserver
@@ -28,7 +29,7 @@ LIBRARIES = {"torch": TorchLibrary, "paddle": PaddleLibrary}
 OBSERVERS = (
     *(ParameterObserver, GradientObserver, ClippingObserver, ScheduleObserver, LossObserver),
     *(TrainingObserver, DataObserver, LoadObserver, ResumeObserver, SnapshotObserver),
-    AnswerObserver,
+    *(AnswerObserver, HeapObserver),
     *(ExportObserver, InferenceObserver),  # the last one profiles the call, and so no other
 )
 

@@ -26,7 +26,8 @@ class ParameterObserver(Observer):
         self._known: IdentityMap[tuple[Parameter, bytes]] = IdentityMap()
         self._count = 0
         self._copies: IdentityMap[bool] = IdentityMap()
-        self._stepped: IdentityMap[Surveying | None] = IdentityMap()  # with the weights it left
+        self._stepped: IdentityMap[bool] = IdentityMap()
+        self._left: IdentityMap[Surveying | None] = IdentityMap()  # each optimiser's weights
         self._backwards = 0
         self._since_new_optimiser = 0
         self._is_edited = False
@@ -118,18 +119,21 @@ class ParameterObserver(Observer):
             self._look()
 
     def before_step(self, optimiser: Any, step: Any) -> None:
-        left = self._stepped.get(optimiser)
+        is_new = not self._stepped.get(optimiser)
+        left = self._left.get(optimiser)
         if step.event.number == 1:
             self._since_new_optimiser = 0
-        if left is None or is_due(step.event.number):
+        if is_new or is_due(step.event.number):
             for tensor in step.parameters:
                 if known := self._known.get(tensor):
                     known[0].is_stepped = True
-        if left and step.before and is_distributed():
+        if left and step.before:
             self.recorder.defer(partial(self._note_edit, left, step.before), left.waits)
 
     def _note_edit(self, left: Surveying, found: Surveying) -> None:
         self._is_edited |= left.finish().squares not in (0, found.finish().squares)
 
     def after_step(self, optimiser: Any, step: Any) -> None:
-        self._stepped.set(optimiser, step.after)
+        self._stepped.set(optimiser, True)
+        if is_distributed():
+            self._left.set(optimiser, step.after)

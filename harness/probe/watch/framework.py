@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
@@ -10,18 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from .memory import memory_at
+
 MAX_DENSIFIED = 1 << 20  # a larger sparse tensor is measured by the values that it stores
 
 
 class Unreadable(Exception):
     """A tensor has no values to read, as under vmap or on the meta device."""
-
-
-def memory_at(address: int, count: int, dtype: str, owner: Any = None) -> np.ndarray:
-    """With no copy. PyTorch's own numpy() would leave the tensor unresizable for good."""
-    memory: Any = (ctypes.c_char * (count * np.dtype(dtype).itemsize)).from_address(address)
-    memory.owner = owner  # which lives as long as the array does
-    return np.frombuffer(memory, dtype)
 
 
 def _memory_of(tensor: Any, count: int, dtype: str) -> np.ndarray:

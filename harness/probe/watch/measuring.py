@@ -13,7 +13,8 @@ from ..fingerprint import BLOCK, as_floats, measure, measure_blocks
 from ..trace import Entry, Event, Kind, Rows
 from ..values import children, framework_of
 from .device import fingerprint_later
-from .framework import Framework, memory_at
+from .framework import Framework
+from .memory import views_of
 from .recorder import MAX_SAMPLES, Recorder
 
 MAX_PARTS = 32  # of one value that get an entry each; the others share one
@@ -101,12 +102,6 @@ def blocks_of(framework: Framework, plain: Any) -> Iterator[np.ndarray]:
             yield as_floats(framework.host_values(framework.plain(flat[start : start + BLOCK])))
 
 
-@lru_cache(maxsize=1 << 10)
-def _floats_at(address: int, count: int) -> np.ndarray:
-    """It may be read only while a tensor lies there."""
-    return memory_at(address, count, "float32")
-
-
 def measuring(array: Any) -> Measured | Callable[[], Measured]:
     """For a tensor on a device, a function that gives the answer. Only that waits."""
     if isinstance(array, _PythonValue):
@@ -116,7 +111,7 @@ def measuring(array: Any) -> Measured | Callable[[], Measured]:
     framework = FRAMEWORKS[framework_of(array)]
     shape = tuple(map(int, array.shape))
     if count := framework.simple_length(array):
-        return Measured(shape, "float32", *measure(_floats_at(array.data_ptr(), count)))
+        return Measured(shape, "float32", *measure(views_of(array, count).flat))
     dtype = framework.dtype(array)
     plain = framework.plain(array)
     count = math.prod(plain.shape)

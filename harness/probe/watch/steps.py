@@ -16,8 +16,9 @@ from .calls import CallWatcher
 from .copies import Copies
 from .identity import IdentityMap
 from .measuring import Measured, add, add_arrays, add_scalar, arrays_in
+from .memory import SAMPLED
 from .recorder import FIRST_DETAILED, is_distributed
-from .surveys import SAMPLED, Survey, Surveying, survey
+from .surveys import Survey, Surveying, survey
 
 MAX_OPTIMISERS_OF_A_CLASS = 64
 WEIGHTS_IN_TABLE = 65_521  # a prime, so that no two parameters start at the same place

@@ -11,10 +11,10 @@ import numpy as np
 
 from ..fingerprint import BLOCK, FOLD, squares_in, sum_of_squares
 from .device import survey_later
-from .framework import Framework, memory_at
+from .framework import Framework
 from .measuring import blocks_of
+from .memory import stride_for, views_of
 
-SAMPLED = 512  # values of each parameter
 _NOTHING = np.zeros(0, np.float32)
 
 
@@ -30,20 +30,8 @@ class Surveying(NamedTuple):
     waits: bool  # whether finishing waits for a device
 
 
-def _stride(count: int) -> int:
-    return -(-count // SAMPLED) | 1  # odd, so that it does not keep to one column
-
-
-@lru_cache(maxsize=1 << 12)
-def _views_at(address: int, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Its sample, its whole stretches and the rest. They may be read only while it lies there."""
-    flat = memory_at(address, count, "float32")
-    whole = count // FOLD * FOLD
-    return flat[:: _stride(count)], flat[:whole].reshape(-1, FOLD), flat[whole:]
-
-
 def _survey_blocks(framework: Framework, plain: Any, with_squares: bool) -> tuple[float, Any]:
-    stride = _stride(math.prod(plain.shape))
+    stride = stride_for(math.prod(plain.shape))
     squares = 0.0
     samples = []
     for number, block in enumerate(blocks_of(framework, plain)):
@@ -62,7 +50,7 @@ def survey(framework: Framework, tensors: Sequence[Any], with_squares: bool = Tr
         if tensor is None:
             continue
         if count := framework.simple_length(tensor):
-            samples[at], stretches, rest = _views_at(tensor.data_ptr(), count)
+            _, samples[at], stretches, rest = views_of(tensor, count)
             if with_squares:
                 rests.append(rest)
                 squares += squares_in(stretches) if count >= FOLD else 0
@@ -84,7 +72,7 @@ def survey(framework: Framework, tensors: Sequence[Any], with_squares: bool = Tr
     samples = [sample.copy() for sample in samples]
     begun = []
     for group in far.values():
-        strides = [_stride(flat.shape[0]) for flat in group.values()]
+        strides = [stride_for(flat.shape[0]) for flat in group.values()]
         finish_group = survey_later(framework, list(group.values()), strides, with_squares)
         begun.append((list(group), finish_group))
 
