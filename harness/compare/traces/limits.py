@@ -14,7 +14,7 @@ from harness.compare.traces.pairing import REMOVED, Pairing
 from harness.probe.trace import Happening, Kind, Mode, Scope
 
 EARLY_STEPS = 3
-UNRELATED = 1  # a limit that would let one pattern pass for any other
+UNRELATED = 0.1  # an error of pattern, from rounding alone, whose limit would pass any other
 # The distance between neighbouring values near 1. A rewrite may round any of them the other way.
 HALF_PRECISION = {"bfloat16": 2.0**-7, "float16": 2.0**-10}
 GIVEN = (Kind.BATCH, Kind.SETTING)  # no model computes these
@@ -78,13 +78,13 @@ def _pool_within_events(limits: np.ndarray, base: Trace) -> None:
                 limits[rows] = np.maximum(own, np.quantile(np.minimum(own, 1e9), 0.75, axis=0))
 
 
-def _distrust_luck(limits: np.ndarray, base: Trace) -> None:
-    """Arrays whose patterns have nothing in common may still agree in size, in a few runs.
+def _distrust_luck(limits: np.ndarray, noise: np.ndarray, base: Trace) -> None:
+    """Arrays whose patterns rounding has parted may still agree in size, in a few runs.
 
     So the size gets the widest limit of its series, or none if the series is a short one of
     details. A gradient that is only rounding often leaves its weights unmoved, but not always.
     """
-    is_unrelated = limits[:, PATTERN] > UNRELATED
+    is_unrelated = noise[:, PATTERN] > UNRELATED
     for rows in base.series:
         widest = np.inf if is_detail(base.rows[rows[0]].entry) else limits[rows, SIZE].max()
         limits[rows[is_unrelated[rows]], SIZE] = widest
@@ -215,7 +215,7 @@ def measure_limits(
         elif entry.kind in (Kind.LOSS, Kind.OUTPUT) and entry.shape in ((), (1,)):
             reach[row] = max(reach[row], of_outputs)
     limits[:, SIZE] = np.maximum(limits[:, SIZE], reach)
-    _distrust_luck(limits, base)
+    _distrust_luck(limits, noise, base)
     for rows in base.series:
         limits[rows] = np.maximum.accumulate(limits[rows])
     varies = unchanged.varies | rounding.varies | (jumps.varies & is_trained)
