@@ -1,0 +1,1 @@
+"""What watching costs, in time and in memory."""
