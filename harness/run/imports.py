@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 MAX_MODULES = 2000
+BUILT_IN = {"__main__", *sys.stdlib_module_names}
 
 
 class _Import(NamedTuple):
@@ -56,12 +57,16 @@ class ImportFinder:
     def __init__(self) -> None:
         self._imports_in = cache(_imports_in)
         self._files_of = cache(_files_of)
+        self._libraries = cache(self._libraries_of)
 
     def of_command(self, argv: Sequence[str], cwd: Path, flags: Collection[str]) -> dict[str, str]:
         """Each top-level module from outside the project, with the flag that it depends on."""
         script = next((cwd / word for word in argv[:5] if word.endswith(".py")), None)
-        if script is None:
-            return {}
+        with suppress(OSError):  # a folder that may not be read
+            return self._libraries(script, cwd, frozenset(flags)) if script else {}
+        return {}
+
+    def _libraries_of(self, script: Path, cwd: Path, flags: frozenset[str]) -> dict[str, str]:
         # Scripts put the folders above them on their path.
         roots = [script.parent, *(up for up in script.parents if up.is_relative_to(cwd)), cwd]
         libraries: dict[str, str] = {}
@@ -77,6 +82,6 @@ class ImportFinder:
                 name = module.partition(".")[0]
                 if own and not flag and len(waiting) < MAX_MODULES:
                     waiting += [other for other in own[0] if other not in waiting]
-                elif not (own or level or name in sys.stdlib_module_names):
+                elif not (own or level or name in BUILT_IN):
                     libraries[name] = flag and libraries.get(name, flag)
         return libraries

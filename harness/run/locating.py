@@ -209,9 +209,7 @@ def _locations(opened: OpenRun, cases: list[_Case], jobs: int | None) -> list[Lo
     found = []
     for at, case in enumerate(cases):
         graph, folder = graphs[at]
-        (folder / FEED_FILE).unlink(
-            missing_ok=True
-        )  # it is the user's data, and runs are published
+        (folder / FEED_FILE).unlink(missing_ok=True)  # it is the user's data; runs are published
         if case.reference and at in references:
             found.append(locate(graph, references[at][0], case.reference.step.name))
         else:
