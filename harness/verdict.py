@@ -34,6 +34,7 @@ class Verdict:
     seen: str = ""
     blind_spots: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)  # what is suspect, and stays green
+    programs: list[str] = field(default_factory=list)  # those of a shell script that got through
     # How it stands to its golden:
     golden: str = ""  # the file's name
     unrecorded: bool = False  # there is no such file yet

@@ -93,7 +93,14 @@ def run_command(
     before: Callable[[], None] = lambda: None,
 ) -> int:
     """The command's exit code. An expected error becomes one message, without a traceback."""
-    arguments = parser.parse_args(argv)
+    arguments, rest = parser.parse_known_args(argv)
+    # argparse ends a list of plain words at the first option.
+    if (listed := vars(arguments).get("takes_the_rest")) and not any(
+        w.startswith("-") for w in rest
+    ):
+        setattr(arguments, listed, [*getattr(arguments, listed), *rest])
+    elif rest:
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
     try:
         with redirect_stdout(_TolerantOutput(sys.stdout)):
             before()

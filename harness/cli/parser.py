@@ -61,6 +61,7 @@ def _add_run_commands(commands: Commands) -> None:
     add = run.add_argument
     add("suites", nargs="*", metavar="SUITE", help=SUITE_HELP)
     _add_request(run)
+    run.set_defaults(takes_the_rest="suites")
     _add_execution(run)
     add("--baseline", metavar="RUN", help="gate accuracy and speed against this run, or the best")
     add("--against", metavar="REF", help="compare with this git commit, in place of the goldens")
@@ -73,6 +74,7 @@ def _add_run_commands(commands: Commands) -> None:
     plan.add_argument("suites", nargs="+", metavar="SUITE", help=SUITE_HELP)
     plan.add_argument("--json", action="store_true", help="name, stage, argv, env and needs")
     _add_request(plan)
+    plan.set_defaults(takes_the_rest="suites")
 
 
 def _add_golden_commands(commands: Commands) -> None:

@@ -15,7 +15,7 @@ from harness.report.console import print_summary
 from harness.report.history import earlier_runs
 from harness.run.lifecycle import execute_run
 from harness.run.meanwhile import loading_meanwhile
-from harness.run.missing import Missing, refusal_lines
+from harness.run.missing import Missing, config_notes
 from harness.run.opening import REPORTS, new_run, reopen_run
 from harness.run.resume import drop_outdated
 from harness.verdict import FAILED
@@ -78,7 +78,7 @@ def plan(arguments: Namespace) -> int:
     request = replace(request_of(arguments), placeholders=True)
     suites = make_plan(request, Path("RUN"))
     steps = all_steps(suites)
-    notes = list(refusal_lines(suites))
+    notes = list(config_notes(suites))
     if arguments.json:
         print(json.dumps([step.to_json(with_suite=len(suites) > 1) for step in steps], indent=1))
     else:

@@ -80,7 +80,7 @@ def end_attempt(attempt: Attempt, ending: Exit) -> StepRecord:
     if not step.isolated and (step.watch or step.driver):
         note_written_in_place(step, attempt.run, attempt.began_ns)
     programs = program_verdicts(attempt)
-    problem = ending.problem or hidden_failure(programs) or _old_products(attempt)
+    problem = ending.problem or hidden_failure(attempt, programs) or _old_products(attempt)
     record = StepRecord.of(attempt.step, FAILED if problem else PASSED, problem)
     record.verdicts[0].observed = ending.code
     record.verdicts[0].limit = 0
@@ -90,7 +90,11 @@ def end_attempt(attempt: Attempt, ending: Exit) -> StepRecord:
         record.verdicts[0].go_on(label, text)
     record.interrupted = ending.cancelled
     record.warnings += filter(None, [ending.warning])
-    record.verdicts += programs
+    record.verdicts[0].programs = [
+        row.detail["title"] for row in programs if not row.detail["problem"]
+    ]
+    if len(programs) > 1 or any(row.status == FAILED for row in programs):  # else it says it all
+        record.verdicts += programs
     record.argv = ending.argv
     record.cwd = str(attempt.step.cwd)
     record.threads = ending.threads

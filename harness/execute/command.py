@@ -22,9 +22,11 @@ from harness.execute.isolated import BOOT_FOLDER, view_of
 from harness.isolation.wrapper import wrapped
 from harness.plan.model import LAUNCHER, OWN_INTERPRETER, Step
 from harness.record.environment import THREAD_VARIABLES
+from harness.record.hashing import short_hash
 from tipc_common.files import atomic
 from tipc_common.results import FOLDER_VARIABLE
 
+PYTHON_NAMES = ("python", "python3")
 LOOPBACK = "127.0.0.1"
 # From these, Lightning and others conclude that srun has already started their ranks.
 _SLURM_TASKS = re.compile(
@@ -47,20 +49,37 @@ def search_path() -> str:
     return os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])
 
 
+def _write_script(script: Path, commands: str) -> None:
+    if not script.exists():
+        draft = script.with_name(f".{uuid.uuid4().hex}")
+        atomic.write_bytes(draft, os.fsencode(f"#!/bin/sh\n{commands}\n"))
+        draft.chmod(0o755)
+        draft.replace(script)
+
+
 def _python_folders(python: Path, run: Path) -> list[Path]:
     """In which `python` and `python3` are this interpreter, with the programs installed for it."""
-    names = ("python", "python3")
-    if all(python.with_name(name).resolve() == python.resolve() for name in names):
+    if all(python.with_name(name).resolve() == python.resolve() for name in PYTHON_NAMES):
         return [python.parent]
-    for script in (run / ".bin" / name for name in names):
-        if not script.exists():
-            draft = script.with_name(f".{uuid.uuid4().hex}")
-            atomic.write_bytes(
-                draft, os.fsencode(f'#!/bin/sh\nexec {shlex.quote(str(python))} "$@"\n')
-            )
-            draft.chmod(0o755)
-            draft.replace(script)
+    for name in PYTHON_NAMES:
+        _write_script(run / ".bin" / name, f'exec {shlex.quote(str(python))} "$@"')
     return [run / ".bin", python.parent]
+
+
+def _keeping_the_probe(path: str, run: Path) -> str:
+    """A PATH whose Pythons load the probe even after a script has set PYTHONPATH anew."""
+    folder = run / ".bin" / short_hash(path)
+    boot = shlex.quote(probe.BOOT_FOLDER)
+    restore = (
+        f'case ":$PYTHONPATH:" in *:{boot}:*) ;; '
+        f'*) export PYTHONPATH={boot}"${{PYTHONPATH:+:$PYTHONPATH}}" ;; esac'
+    )
+    for name in (*PYTHON_NAMES, *(f"python3.{minor}" for minor in range(7, 20))):
+        if python := shutil.which(name, path=path):
+            _write_script(
+                folder / name, f'{restore}\nexec {shlex.quote(str(Path(python).absolute()))} "$@"'
+            )
+    return os.pathsep.join([str(folder), path])
 
 
 def _step_path(attempt: Attempt) -> str:
@@ -166,7 +185,9 @@ def command_for(
     if step.watch:
         env[probe.WATCH_VARIABLE] = "1"
         env.setdefault("PYTHONHASHSEED", "0")
-        env |= {} if _is_python(step, env["PATH"]) else {probe.PROGRAMS_VARIABLE: "1"}
+        if not _is_python(step, env["PATH"]):
+            env[probe.PROGRAMS_VARIABLE] = "1"
+            env["PATH"] = _keeping_the_probe(env["PATH"], attempt.run)
     if step.watch or step.env.keys() & {probe.VARIANT_VARIABLE, probe.COVERAGE_VARIABLE}:
         env["PYTHONPATH"] = os.pathsep.join(
             filter(None, (probe.BOOT_FOLDER, env.get("PYTHONPATH")))

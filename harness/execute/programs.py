@@ -12,12 +12,14 @@ from harness.execute.base import Attempt
 from harness.probe import PROGRAMS_FOLDER
 from harness.probe.trace import FOLDER as TRACE_FOLDER
 from harness.probe.watch.program import STATUS_SUFFIX, STOPPED_SUFFIX
-from harness.record.run import PROGRAM_CHECK
+from harness.record.log_errors import MAX_BYTES_SEARCHED, log_lines, log_tail, parting_error
+from harness.record.run import PROGRAM_CHECK, STOPPED
 from harness.verdict import FAILED, PASSED, Verdict
 from tipc_common.render import printable
 
 MAX_SOUND_ROWS = 200
 MAX_COMMAND = 600
+DRIVER_FAILURE = "Run failed with command - "  # TIPC's drivers print it
 ABRUPT = "it was killed, or crashed outside Python"
 
 
@@ -40,18 +42,20 @@ class _Program:
         script = next(
             (word for word in (self.name, *self.words) if word.endswith(".py")), self.name
         )
-        return Path(script).name or "python -c"
+        return {"": "python -c", "-": "python -"}.get(script) or Path(script).name
 
     @property
     def problem(self) -> str:
+        if self.was_stopped:  # as by `timeout`, `kill` or `head`, which the script must have meant
+            return ""
         if self.error:
             return self.error
-        if self.was_stopped:  # as by `timeout` or `kill`, which the script must have meant
-            return ""
         if self.seconds is None or (self.has_status and self.code is None):
             return ABRUPT
-        last_line = printable(self.printed).strip().rpartition("\n")[2][-300:]
-        return ": ".join(filter(None, (f"exit code {self.code}", last_line))) if self.code else ""
+        lines = [line[:300] for line in printable(self.printed).splitlines() if line.strip()]
+        if self.code:
+            return ": ".join([f"exit code {self.code}", *lines[-1:]])
+        return (error := parting_error(lines)) and f"it exited 0 after {error}"
 
 
 def _read(path: Path) -> _Program:
@@ -62,8 +66,12 @@ def _read(path: Path) -> _Program:
     if program.has_status:
         program.code = next(iter(path.with_suffix(STATUS_SUFFIX).read_bytes()), None)
     stopped = path.with_suffix(STOPPED_SUFFIX)
-    program.was_stopped = stopped.exists() and stopped.stat().st_size > 0
+    program.was_stopped |= stopped.exists() and not program.error and stopped.stat().st_size > 0
     return program
+
+
+def _may_fail(attempt: Attempt, name: str) -> bool:
+    return any(fnmatchcase(Path(name).name, pattern) for pattern in attempt.step.may_fail)
 
 
 def _rows(attempt: Attempt, programs: list[_Program]) -> Iterator[Verdict]:
@@ -71,11 +79,9 @@ def _rows(attempt: Attempt, programs: list[_Program]) -> Iterator[Verdict]:
     with_models = {int(path.name.partition("-")[0]) for path in traces}
     # A script asks Python things with -c, such as whether a module is there, and expects failures.
     programs = [program for program in programs if program.name or program.began[-1] in with_models]
-    if len(programs) == 1 and not programs[0].problem:  # the step's own row says it all
-        return
     for number, program in enumerate(programs, 1):
         command = shlex.join([program.name or "-c", *program.words])[:MAX_COMMAND]
-        may_fail = any(fnmatchcase(program.title, pattern) for pattern in attempt.step.may_fail)
+        may_fail = _may_fail(attempt, program.title)
         status = FAILED if program.problem and not may_fail else PASSED
         ending = "it was stopped" if program.was_stopped else f"{program.seconds or 0:.1f} s"
         if program.problem:
@@ -84,6 +90,7 @@ def _rows(attempt: Attempt, programs: list[_Program]) -> Iterator[Verdict]:
             verdict = Verdict(status, f"{ending}. Command: {command}", program.code, 0)
             verdict.check = f"{PROGRAM_CHECK} {number}: {program.title}"
             verdict.detail = {"began": program.began, "problem": program.problem}
+            verdict.detail["title"] = program.title + STOPPED * program.was_stopped
             yield verdict
 
 
@@ -96,10 +103,15 @@ def program_verdicts(attempt: Attempt) -> list[Verdict]:
     return list(_rows(attempt, programs))
 
 
-def hidden_failure(rows: list[Verdict]) -> str:
-    """For a script that exited 0."""
-    failed = [row for row in rows if row.status == FAILED]
-    if not failed:
-        return ""
-    more = f" ({len(failed)} of its {len(rows)} programs failed)" if len(failed) > 1 else ""
-    return f"it exited 0, but {failed[0].check} failed: {failed[0].detail['problem']}{more}"
+def hidden_failure(attempt: Attempt, rows: list[Verdict]) -> str:
+    """What went wrong in a step that exited 0."""
+    if failed := [row for row in rows if row.status == FAILED]:
+        more = f" ({len(failed)} of its {len(rows)} programs failed)" if len(failed) > 1 else ""
+        return f"it exited 0, but {failed[0].check} failed: {failed[0].detail['problem']}{more}"
+    for line in log_lines(attempt.log, MAX_BYTES_SEARCHED, from_end=True) if rows else ():
+        command = line.partition(DRIVER_FAILURE)[2]
+        if command and not any(_may_fail(attempt, word) for word in command.split()):
+            return f"it exited 0, but says that this failed: {command.strip()}"
+    if attempt.step.driver and (error := parting_error(log_tail(attempt.log, 400))):
+        return f"it exited 0 after {error}"
+    return ""

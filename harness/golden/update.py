@@ -143,8 +143,12 @@ def changes(
         entry = origins.provenance(change.path.parent).entries.get(change.path.name, {})
         if change.state == "changed":
             _describe_record(change, entry, run.request.mode)
-        elif change.state == "unchanged" and entry.get("inputs") != _reads(change, origins):
-            change.state = "stale"
+        elif change.state == "unchanged":
+            has_same_programs = (
+                entry.get("programs", []) == change.parts[0].record.verdicts[0].programs
+            )
+            if entry.get("inputs") != _reads(change, origins) or not has_same_programs:
+                change.state = "stale"
     return found
 
 
@@ -226,6 +230,8 @@ def _entry(
     elif earlier.get("reason"):
         given = earlier.get("reason_given", earlier.get("recorded"))
         entry |= {"reason": earlier["reason"], "reason_given": given}
+    if programs := maker.record.verdicts[0].programs:
+        entry["programs"] = programs
     return entry | {"inputs": _reads(change, origins)}
 
 

@@ -1,17 +1,18 @@
 """What the probe saw in each program of a shell script, for that program's row."""
 
 from bisect import bisect_right
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from harness.checks.context import Context
 from harness.checks.watch.trace import Watch
+from harness.golden.origin import Origins
 from harness.plan.model import Step
-from harness.record.run import PROGRAM_CHECK, StepRecord
+from harness.record.run import PROGRAM_CHECK, STOPPED, StepRecord
 from harness.verdict import FAILED, Uncheckable, Verdict
-from tipc_common.errors import InputError
+from tipc_common.errors import InputError, some
 
 if TYPE_CHECKING:
     from harness.compare.traces import Process
@@ -69,3 +70,14 @@ def describe_programs(step: Step, record: StepRecord, context: Context) -> None:
         for check in step.checks if len(rows) > 1 and diverges else ():
             if isinstance(check, Watch) and check.golden:
                 _tell_where_each_diverges(rows, check, context)
+
+
+def lost_programs(step: Step, record: StepRecord, origins: Origins) -> Iterator[Verdict]:
+    """One that runs no model leaves no trace, so only the golden's record shows that it is gone."""
+    for golden in (check.golden for check in step.checks if isinstance(check, Watch)):
+        entry = origins.provenance(golden.parent).entries.get(golden.name, {}) if golden else {}
+        lost = Counter(entry.get("programs", ())) - Counter(record.verdicts[0].programs)
+        # One that was stopped may have been stopped before it could say that it had begun.
+        if golden and (names := [name for name in lost if not name.endswith(STOPPED)]):
+            message = f"{some(names)} ran to its end more often when the golden was recorded"
+            yield Verdict(FAILED, message, check=f"{PROGRAM_CHECK}s", golden=golden.name)

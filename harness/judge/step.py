@@ -14,7 +14,7 @@ from harness.golden.origin import Origins
 from harness.golden.tolerances import read_limits
 from harness.judge.logs import warnings_in
 from harness.judge.one_answer import one_answer_warnings
-from harness.judge.programs import describe_programs
+from harness.judge.programs import describe_programs, lost_programs
 from harness.judge.scores import scores_in
 from harness.judge.validity import inspect_results
 from harness.plan.model import Step
@@ -89,6 +89,8 @@ class Judge:
                 record.scores = scores_in(context.results, step, record)
                 _join_stories([verdict for _, verdicts in judged for verdict in verdicts])
                 self._explain(step, record, judged)
+                with suppress(InputError):  # the golden's own row tells of a damaged record
+                    record.verdicts += lost_programs(step, record, self.origins)
             record.verdicts += [verdict for _, verdicts in judged for verdict in verdicts]
             record.warnings += [text for verdict in record.verdicts for text in verdict.warnings]
             if self.explain and not any(text.startswith(ONE_ANSWER) for text in record.warnings):
@@ -110,6 +112,7 @@ class Judge:
         is_told = ending.story or ending.observed == 0  # its last words were no complaint
         if not is_told and (words := last_words(self.run.log(record))):
             ending.message += f": {words}"
+        if not ending.story:
             ending.go_on("raised at", where_it_crashed(self.run.log(record), step.cwd))
         if self.explain and not record.interrupted:
             with suppress(InputError, OSError):  # a damaged record must not hide the crash

@@ -39,7 +39,14 @@ def _load_classic(path: Path, request: Request, names: SuiteNames) -> Suite:
         watched = [goldens.watched(step, folder) if step.is_watchable else step for step in steps]
         steps = list(goldens.with_agreement(watched))
     tolerances = folder / goldens.TOLERANCES
-    return Suite(name, path, tuple(steps), tolerances=tolerances, settable=config.file.keys)
+    return Suite(
+        name,
+        path,
+        tuple(steps),
+        tolerances=tolerances,
+        settable=config.file.keys,
+        warnings=tuple(config.warnings),
+    )
 
 
 def _load(path: Path, request: Request, run: Path, names: SuiteNames) -> Suite:

@@ -26,7 +26,9 @@ def named_suite(given: str, request: Request) -> Path:
     bundled = {file.stem: file for file in BUNDLED.glob("*.yaml")}
     if given in bundled or path.is_dir():
         return bundled.get(given, path)
-    hint = nearest(given, ALL_MODES if re.search("_(train|infer)$", given) else bundled)
+    hint = nearest(
+        given, ALL_MODES if re.fullmatch(r"(lite|whole|benchmark)_\w+", given) else bundled
+    )
     raise InputError(f"{given} is neither a file nor a bundled suite. {hint}")
 
 

@@ -256,6 +256,7 @@ class Suite:
     settable: frozenset[str] = frozenset()
     takes_data: bool = False
     refusal: Refusal | None = None
+    warnings: tuple[str, ...] = ()
 
 
 def safe_name(text: str) -> str:

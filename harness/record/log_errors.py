@@ -17,6 +17,7 @@ _EXCEPTION = re.compile(r"^(\[\w+\]: ?)?[\w.]*(Error|Exception)(:|$)")
 _COMPLAINT = re.compile(r"(?i)\b(error|exception|fatal|failed|cannot|can't|unable to)\b")
 _FRAME = re.compile(r' +File "([^"]+)", line (\d+)')
 _LIBRARY_FILE = re.compile(r"-packages/|/lib/python3|^<|/harness/probe/")
+_OF_THE_TEARDOWN = re.compile(r"Exception ignored|atexit|Exception in thread|Process \S+:")
 _DEAD_HELPER = re.compile(r"Exception in thread |Process \S+:$|Fatal Python error")
 
 
@@ -57,6 +58,19 @@ def _raised_at(lines: list[str], error: str, cwd: Path) -> str:
 
 def where_it_crashed(log: Path, cwd: Path) -> str:
     return _raised_at(log_lines(log, TAIL_BYTES, from_end=True), last_words(log), cwd)
+
+
+def parting_error(lines: list[str]) -> str:
+    """The error of a traceback with which a program's output ends, but for two lines at most.
+
+    PaddleOCR's scripts catch an error, print it, and exit with 0.
+    """
+    ends = range(max(len(lines) - 3, 0), len(lines))
+    at = next((at for at in ends if _EXCEPTION.search(lines[at])), 0)
+    frames = list(takewhile(lambda line: line[0].isspace(), reversed(lines[:at])))
+    before = " ".join(lines[: at - len(frames)][-2:])
+    is_own = any(map(_FRAME.match, frames)) and not _OF_THE_TEARDOWN.search(before)
+    return lines[at].strip() if is_own else ""
 
 
 def _kind_of(line: str) -> str:

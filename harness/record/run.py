@@ -23,13 +23,14 @@ RULES_CHECK = "rules"
 CONFIG_CHECK = "config"  # of a file that was found in a folder
 THROUGHPUT_CHECK = "throughput"
 PROGRAM_CHECK = "program"  # the start of the name of a row for each program of a shell script
+STOPPED = " (stopped)"  # after the name of a program that its script stopped
 RUN_CHECKS = ("finished", "ran", "gates", "baseline")  # on a suite or the run as a whole
 
 
 def is_gate(verdict: Verdict) -> bool:
     """Whether it is the row of a check on numbers."""
     others = EXIT_CHECK, RESULTS_CHECK, RULES_CHECK, CONFIG_CHECK, THROUGHPUT_CHECK, *RUN_CHECKS
-    return verdict.check not in others and not verdict.check.startswith(f"{PROGRAM_CHECK} ")
+    return verdict.check not in others and not verdict.check.startswith(PROGRAM_CHECK)
 
 
 @dataclass

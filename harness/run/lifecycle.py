@@ -21,7 +21,7 @@ from harness.record.written import written_files
 from harness.report.console import Progress
 from harness.run.driver_log import holding_output_folders, write_driver_logs
 from harness.run.flakes import failure_in, set_back, take_over_attempts
-from harness.run.missing import Missing, refusal_lines
+from harness.run.missing import Missing, config_notes
 from harness.run.resume import FileWatch
 from harness.verdict import FAILED, SKIPPED
 from tipc_common.errors import some
@@ -130,7 +130,7 @@ def execute_run(
         to_run = [step for step in opened.steps if step.key not in done]
         missing = Missing(() if quiet else to_run, opened.request, run.folder)
         if not quiet:
-            for line in (*refusal_lines(opened.suites), *missing.lines()):
+            for line in (*config_notes(opened.suites), *missing.lines()):
                 print(printable(opened.redactor.text(line)), flush=True)
             warn_of_gaps(opened, opened.steps)
         judge = Judge(opened, baseline)

@@ -5,6 +5,7 @@ the two need not have had the same batches. Each ends as soon as it has listed i
 """
 
 import json
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -237,6 +238,7 @@ def _failure(error: BaseException) -> Location:
 
 def locate_faults(opened: OpenRun, jobs: int | None) -> None:
     """It only adds to what red verdicts say, whatever goes wrong."""
+    began = time.monotonic()
     reds = _Reds(opened)
     told: list[tuple[Step, Verdict, _Case | Location]] = []
     for step, check, verdict in reds:
@@ -268,4 +270,5 @@ def locate_faults(opened: OpenRun, jobs: int | None) -> None:
         )
         _tell(record, verdict, location)
     if told:
+        opened.run.seconds = round(opened.run.seconds + time.monotonic() - began, 2)
         opened.run.save()

@@ -196,8 +196,9 @@ class Missing:
             record.warnings.append(f"missing: {lacks}")
 
 
-def refusal_lines(suites: Sequence[Suite]) -> Iterator[str]:
-    """The configs of a folder that will not run, by their reasons."""
+def config_notes(suites: Sequence[Suite]) -> Iterator[str]:
+    """What is odd in a config; and those of a folder that will not run, by their reasons."""
+    yield from (f"warning: {text}" for suite in suites for text in suite.warnings)
     files = defaultdict(list)
     for suite in suites:
         if suite.refusal:

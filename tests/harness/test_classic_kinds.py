@@ -81,10 +81,13 @@ scale, noise = map(float, (path if path.suffix else path / "model.onnx").read_te
 x, w, error = np.random.RandomState(0).randn(3, 16, 16).astype("f")
 port = lambda name: helper.make_tensor_value_info(name, TensorProto.FLOAT, [None, 16])
 weights = [numpy_helper.from_array(scale * w + noise * error, "w")]
-node = helper.make_node("MatMul", ["x", "w"], ["y"])
-graph = helper.make_graph([node], "g", [port("x")], [port("y")], weights)
+nodes = [helper.make_node("MatMul", ["x", "w"], ["z"])]
+last = {2: ("Transpose", {}), 3: ("ReduceMax", {"axes": [1]})}.get(scale, ("Identity", {}))
+nodes.append(helper.make_node(last[0], ["z"], ["y"], **last[1]))
+output = helper.make_tensor_value_info("y", TensorProto.FLOAT, None)
+graph = helper.make_graph(nodes, "g", [port("x")], [output], weights)
 model = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 14)])
-onnxruntime.InferenceSession(model.SerializeToString()).run(None, {"x": x})
+onnxruntime.InferenceSession(model.SerializeToString()).run(None, {"x": x[:12]})
 """
 
 
@@ -259,11 +262,12 @@ def test_the_stock_folder_plans_but_for_its_two_malformed_files(harness):
 def test_a_mode_may_follow_the_config_or_be_the_suite_s_only_one(harness):
     write("c.txt", OURS)
     expected = commands(harness, "c.txt", "--mode=whole_infer")
+    assert commands(harness, "c.txt", "--threads=1", "whole_infer") == expected
     assert commands(harness, "c.txt", "whole_infer") == expected != commands(harness, "c.txt")
     for words, cause in (
         (["whole_infer", "--mode=lite_train_lite_infer"], "contradicts"),
         (["whole_infer", "0"], "CUDA_VISIBLE_DEVICES"),
-        (["lite_train_lite_train"], "Did you mean lite_train_lite_infer"),
+        (["lite_train_lite_infr"], "Did you mean lite_train_lite_infer"),
     ):
         assert cause in harness("plan", "c.txt", *words, code=2).err
     write_suite({"a": {"run": "echo {mode}"}}, modes=["whole_infer"])
@@ -315,3 +319,39 @@ def test_a_crash_names_the_project_s_last_line_and_the_library(harness):
     write("tools/train.py", "import yaml\n\ndef read():\n    yaml.safe_load(1)\n\nread()\n")
     harness("run", write("c.txt", training("tools/train.py")), "--on-cpu", code=1)
     assert "Raised at: tools/train.py:4, inside yaml" in rows("exit")[0]["message"]
+
+
+@pytest.mark.parametrize(
+    ("model", "shape"), [("2 0", "[16, 12], not [12, 16]"), ("3 0", "[1] for")]
+)
+def test_an_output_of_another_shape_is_red(harness, project, monkeypatch, model, shape):
+    monkeypatch.setenv("MODEL", model)
+    harness("run", write("c.txt", ONNX), "--on-cpu", code=1)
+    (row,) = rows("agrees")
+    assert row["status"] == "failed"
+    assert shape in row["message"]
+
+
+def test_a_script_that_prints_its_error_and_exits_0_has_failed(harness):
+    caught = (
+        "import traceback\ntry: [][1]\nexcept IndexError as e:\n traceback.print_exc(); print(e)\n"
+    )
+    write("infer.py", caught)
+    shown = harness("run", write("c.txt", INFERENCE), "--on-cpu", code=1).out
+    assert "it exited 0 after IndexError: list index out of range. Raised at: infer.py:2" in shown
+    at_exit = "class A:\n def __del__(self): 1 / 0\na = A()"
+    write("infer.py", caught + "print('a\\nb\\nc')\n" + at_exit)
+    harness("run", "c.txt", "--on-cpu")
+
+
+def test_a_mistyped_line_of_epochs_is_not_dropped_in_silence(harness):
+    def planned(line, code):
+        lines = training().splitlines()
+        lines[6] = line
+        Path("c.txt").write_text("\n".join(lines), encoding="utf-8")
+        return harness("plan", "c.txt", code=code).err
+
+    assert "c.txt:7: there is no mode" in planned("Global.epoch_num:lite_train_lite_infr=3", 2)
+    assert "full-width" in planned("Global.epoch_num\uff1alite_train_lite_infer=3", 2)
+    assert "write lite_train_lite_infer=3" in planned("Global.epoch_num:3", 0)
+    assert "warning" not in planned("Global.epoch_num:lite_train_infer=3", 0)

@@ -35,6 +35,11 @@ def test_each_way_to_fail_is_red_though_the_script_ignores_it(harness):
         "quits": ("os._exit(4)", "exit code 4"),
         "faults": ("os.kill(os.getpid(), 11)", "killed, or crashed"),
         "killed": ("os.kill(os.getpid(), 9)", "killed, or crashed"),
+        "hides": (
+            "import traceback\ntry: [][1]\nexcept IndexError as e: traceback.print_exc(); print(e)",
+            "it exited 0 after IndexError",
+        ),
+        "becomes": ("os.execv(sys.executable, ['python', 'raises.py'])", "cannot save"),
         "typo": ("def", "SyntaxError"),
         "pool": (
             "import multiprocessing as m; m.get_context('fork').Pool(1).terminate(); os.abort()",
@@ -60,15 +65,17 @@ def test_what_a_script_means_to_happen_stays_green(harness):
     Path("forks.py").write_text("import os, sys\nif not os.fork(): sys.exit(5)\nos.wait()\n")
     Path("serves.py").write_text("import time\nopen('up', 'w').close()\ntime.sleep(60)\n")
     Path("has_gpu.py").write_text("raise SystemExit(1)\n")
+    Path("many.py").write_text("while True: print(1)")
     python = sys.executable
     script(
         f"{python} -c 'import no_such_module' || echo without it",
         *(f"{python} {name}.py" for name in ("caught", "asks", "forks", "has_gpu")),
         f"{python} serves.py & until [ -e up ]; do sleep 0.05; done; kill $!; wait",
+        f"{python} many.py 2> /dev/null | head -1",
         may_fail=["has_*.py"],
     )
     harness("run", "suite.yaml", code=1)  # it has no golden
-    assert [row["status"] for row in programs().values()] == ["passed"] * 5
+    assert [row["status"] for row in programs().values()] == ["passed"] * 6
     assert "may_fail allows" in programs()["program 4: has_gpu.py"]["message"]
     assert read_csv("reports/latest/results.csv")[0]["status"] == "passed"
 
@@ -85,12 +92,33 @@ def test_a_program_s_secrets_stay_out_of_the_run(harness, monkeypatch):
 def test_each_program_is_held_to_the_golden_on_its_own(harness, monkeypatch):
     pytest.importorskip("onnxruntime")
     Path("m.py").write_text(MODEL)
-    script(*(f"{sys.executable} m.py {name}" for name in "ab"), ignore=[])
+    Path("post.py").write_text("")
+    script(*(f"{sys.executable} m.py {name}" for name in "ab"), "python post.py", ignore=[])
     harness("golden", "update", "suite.yaml")
     assert "saw 1 call" in programs()["program 2: m.py"]["message"]
     monkeypatch.setenv("BAD", "b")
     harness("run", "suite.yaml", code=1)
-    first, second = programs().values()
+    first, second, _ = programs().values()
     assert (first["status"], second["status"]) == ("passed", "failed")
     assert "diverges at call 1" in second["message"]
     assert "fails gates of its own" not in harness("golden", "diff", "reports/latest", code=1).out
+    monkeypatch.delenv("BAD")
+    script(*(f"{sys.executable} m.py {name}" for name in "ab"), ignore=[])
+    assert "post.py ran to its end more often" in harness("run", "suite.yaml", code=1).out
+    harness("golden", "update", "reports/latest")
+    harness("run", "suite.yaml")
+
+
+@pytest.mark.parametrize(
+    ("lines", "cause"),
+    [
+        (["export PYTHONPATH=$PWD", "python bad.py 2> /dev/null"], "bad.py failed: ZeroDiv"),
+        (["python - 2> /dev/null < bad.py"], "python - failed: ZeroDiv"),
+        (["python ok.py", "./infer || echo Run failed with command - m - ./infer"], "m - ./infer"),
+    ],
+)
+def test_other_ways_in_which_a_script_hides_a_failure(harness, lines, cause):
+    Path("bad.py").write_text("1 / 0")
+    Path("ok.py").write_text("")
+    script(*lines)
+    assert cause in harness("run", "suite.yaml", code=1).out

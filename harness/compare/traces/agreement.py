@@ -3,14 +3,16 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
 from harness.compare.traces import Trace, errors_between
-from harness.probe.trace import Rows, Samples
+from harness.probe.trace import Kind, Mode, Role, Rows, Samples
 from harness.verdict import FAILED, SKIPPED, Verdict, against, status_of, within
 
 SAME_INPUT = 1e-5
+MAX_BATCHES = 8
 
 
 @dataclass
@@ -30,8 +32,11 @@ def _shape(rows: Rows) -> tuple[int, ...]:
     return tuple(length for length in rows.shape if length != 1)
 
 
-def _axes(call: Samples) -> set[int]:
-    return {len(_shape(rows)) for rows in call.outputs}
+def _axes(call: Samples) -> set[tuple[str, int]]:
+    """How many each output has, with and without those of length one."""
+    return {("all", len(r.shape)) for r in call.outputs} | {
+        ("long", len(_shape(r))) for r in call.outputs
+    }
 
 
 def _distances(ours: Rows, theirs: Rows) -> np.ndarray:
@@ -129,9 +134,35 @@ def paired_inputs(ours: Samples, theirs: Samples, rows: tuple[int, int]) -> dict
     return pairs
 
 
+def _batches(trace: Trace) -> Iterator[tuple[tuple[int, ...], np.ndarray, list[list[int]]]]:
+    """Of each model's first calls: its input's shape and values, and its outputs' shapes."""
+    for _, event in trace.events():
+        is_whole = event.role is Role.MODEL and event.mode is Mode.EVALUATION
+        if is_whole and event.number <= MAX_BATCHES and event.entries[:1]:
+            outputs = (one for one in event.entries if one.kind is Kind.OUTPUT and one.shape)
+            if event.entries[0].kind is Kind.INPUT:
+                yield event.entries[0].shape, event.values[0], [list(one.shape) for one in outputs]
+
+
+def _rearranged(ours: Trace, theirs: Trace) -> Iterator[tuple[list[int], list[int]]]:
+    """An output whose batch axis has moved has no samples to match, but has as many values."""
+    for (shape, values, outputs), (other_shape, others, expected) in product(
+        _batches(ours), _batches(theirs)
+    ):
+        if shape == other_shape and errors_between(values, others).max() < SAME_INPUT:
+            for one, other in product(outputs, expected):
+                if one not in expected and math.prod(one) == math.prod(other):
+                    yield one, other
+
+
 def compare_outputs(ours: Trace, theirs: Trace, limit: float | None, whose: str) -> Verdict:
     matches = list(matches_between(samples_of(ours), samples_of(theirs)))
     if not matches:
+        for shape, others in _rearranged(ours, theirs):
+            message = (
+                f"on the same batch, its output has the shape {shape}, not {others} as in {whose}"
+            )
+            return Verdict(FAILED, message)
         return Verdict(
             SKIPPED, f"none of its models has an input and a kind of output that {whose} had"
         )

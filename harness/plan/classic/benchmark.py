@@ -44,6 +44,9 @@ class BenchmarkPlanner(TrainingPlanner):
             file[first + offset] for offset in range(5)
         )
         self.case = request.case or ""
+        if self.case.startswith(TO_STATIC) and not self.config.to_static:
+            reason = "it has no to_static_train_benchmark_params section, so it would train eagerly"
+            raise Unsupported(file.path, reason)
         self.whole_config = self.config
 
     def _cases(self) -> _Cases:

@@ -3,14 +3,17 @@
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
+from harness.plan.model import ALL_MODES
 from tipc_common.errors import InputError
 from tipc_common.files.text import read_lines
 
 MAX_BYTES = 1 << 20
+TYPO_LIKENESS = 0.92  # TIPC's older modes, such as lite_train_infer, are less alike
 
 
 class Line(NamedTuple):
@@ -73,6 +76,9 @@ class Line(NamedTuple):
         for name, *values in (item.split("=") for item in self.items):
             if name == mode:
                 return self.option("".join(values[:1]))
+        names = [item.partition("=")[0] for item in self.items]
+        for typo in get_close_matches(mode, set(names) - set(ALL_MODES), n=1, cutoff=TYPO_LIKENESS):
+            raise self.error(f"there is no mode {typo}. Did you mean {mode}?")
         return []
 
 
@@ -111,4 +117,7 @@ def read_classic_lines(path: Path) -> ClassicFile:
     file = ClassicFile(path, tuple(Line(path, n, text.strip()) for n, text in numbered if text))
     if not any(line.text for line in file.lines):
         raise InputError(f"{path} is empty")
+    for line in file.lines:
+        if "\uff1a" in line.key and not line.text.startswith(("#", "=")):
+            raise line.error("its key ends in a full-width colon; write `:`")
     return file

@@ -41,6 +41,7 @@ class Planner(ABC):
         if not self.model or not self.python:
             raise (file[3] if self.model else file[2]).error("it needs a value")
         self.folder = f"./test_tipc/output/{self.model}/{self.mode}"
+        self.warnings: dict[str, None] = {}
         self._names: Counter[str] = Counter()
 
     @staticmethod

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harness.plan.classic.config import training_config
-from harness.plan.classic.lines import ClassicFile
+from harness.plan.classic.lines import ClassicFile, Line
 from harness.plan.classic.matrix import combinations, usually_runs
 from harness.plan.classic.planner import Chain, Planner
 from harness.plan.classic.positions import check_training_positions
@@ -94,6 +94,13 @@ class TrainingPlanner(Planner):
             if trainer.train:
                 yield from self._training(devices, cast, trainer)
 
+    def _for_mode(self, line: Line) -> list[str]:
+        words = line.for_mode(self.mode)
+        if not words and line.value.isdecimal():
+            advice = f"write {self.mode}={line.value}"
+            self.warnings[f"{line.place}: a value with no mode is left out; {advice}"] = None
+        return words
+
     def _train_words(self, devices: Devices, cast: str, trainer: Trainer, run: str) -> list[str]:
         config = self.config
         words = []
@@ -103,10 +110,10 @@ class TrainingPlanner(Planner):
             words = [*LAUNCHER, f"--gpus={devices.text}"]
         words += trainer.train + config.train_use_gpu.option(devices.use_gpu)
         words += config.save_model_dir.option(run)
-        epochs = config.epochs.for_mode(self.mode)
+        epochs = self._for_mode(config.epochs)
         start = config.pretrained_model.option()
         words += start + epochs if devices.hosts else epochs + start
-        words += config.train_batch.for_mode(self.mode)
+        words += self._for_mode(config.train_batch)
         if cast == "amp":
             words += AMP
         return words + config.train_option.option()

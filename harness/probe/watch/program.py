@@ -20,10 +20,15 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from .. import PROGRAMS_FOLDER, RESULTS_VARIABLE
+from .. import PROGRAMS_FOLDER, PROGRAMS_VARIABLE, RESULTS_VARIABLE
 
 STATUS_SUFFIX = ".status"  # one byte, the exit code, written once nothing else can go wrong
 STOPPED_SUFFIX = ".stopped"  # not empty if the program was sent SIGTERM
+_NOT_THE_PROGRAM = (
+    "<frozen",
+    os.path.dirname(os.__file__),
+    os.path.dirname(os.path.dirname(__file__)),
+)
 MAX_PLAIN_WORD = 8
 MAX_ERROR_BYTES = 4096
 
@@ -47,13 +52,27 @@ def _shown(word: str) -> str:
 
 
 def _name_and_arguments(words: list[str]) -> tuple[str, list[str]]:
-    """The name is empty for code given with -c or on the standard input."""
+    """The name is empty for code given with -c, and `-` for code on the standard input."""
     for at, word in enumerate(words):
-        if word in ("-c", "-"):
+        if word == "-c":
+            return "", []
+        if word == "-":
             break
         if not word.startswith("-") and words[at - 1 : at] not in (["-W"], ["-X"]):
             return word, words[at + 1 :]
-    return "", []
+    return "-", []
+
+
+def _was_cut_off() -> bool:
+    """By Ctrl-C's signal, or by a reader such as `head` that has seen enough."""
+    error = getattr(sys, "last_value", None)
+    if not isinstance(error, BrokenPipeError):
+        return isinstance(error, KeyboardInterrupt)
+    import select
+
+    output = select.poll()
+    output.register(1, 0)  # an error is reported unasked
+    return bool(output.poll(0))
 
 
 def _uncaught_error() -> str:
@@ -65,7 +84,7 @@ def _uncaught_error() -> str:
     place = ""
     while frames is not None:
         file = frames.tb_frame.f_code.co_filename
-        is_library = "-packages" in file or file.startswith(("<", os.path.dirname(os.__file__)))
+        is_library = "-packages" in file or file.startswith(_NOT_THE_PROGRAM)
         if not place or not is_library:
             place = f" ({os.path.relpath(file)}:{frames.tb_lineno})"
         frames = frames.tb_next
@@ -134,6 +153,7 @@ class _Program:
                 code=code,
                 seconds=time.monotonic() - self.began,
                 error=_uncaught_error(),
+                was_stopped=_was_cut_off(),
                 printed=_printed_since(self.stderr_size),
                 has_status=code is None and _ask_for_status(self.stem + STATUS_SUFFIX),
             )
@@ -144,15 +164,20 @@ def note_program() -> None:
     program.begin()
     atexit.register(program.end)  # the first to be registered is the last to run
 
-    def ending(original: Any, code_of: Any) -> Any:
-        @functools.wraps(original)
-        def end(*args: Any, **kwargs: Any) -> Any:
-            program.end(code_of(*args, **kwargs))
-            return original(*args, **kwargs)
+    leave, execv, execve = os._exit, os.execv, os.execve
 
-        return end
+    @functools.wraps(leave)
+    def leave_noted(status: int) -> Any:
+        program.end(status)
+        return leave(status)
 
-    os._exit = ending(os._exit, lambda status: status)
-    # What replaces the program goes unseen, unless it is Python.
-    os.execv = ending(os.execv, lambda *args, **kwargs: 0)
-    os.execve = ending(os.execve, lambda *args, **kwargs: 0)
+    def replace_noted(path: Any, argv: Any, env: Any = None) -> Any:
+        """A Python that takes this one's place goes on with its notes."""
+        if os.getpid() != program.pid:
+            return execv(path, argv) if env is None else execve(path, argv, env)
+        program.end(0)
+        return execve(path, argv, {**(os.environ if env is None else env), PROGRAMS_VARIABLE: "1"})
+
+    os._exit = leave_noted
+    os.execv = os.execve = replace_noted
+    os.supports_fd.add(replace_noted)
