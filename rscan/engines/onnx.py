@@ -3,6 +3,7 @@
 import re
 import subprocess
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
@@ -22,7 +23,6 @@ from tipc_common.errors import InputError
 CUDA = "CUDAExecutionProvider"
 ERRORS_ONLY = 3
 MIN_IMAGES_FOR_WINOGRAD = 8  # for fewer, moving the kernels takes longer than it saves
-WINOGRAD_BATCH = 16  # each moved kernel is read from memory once a batch
 
 
 def has_cuda() -> bool:
@@ -56,9 +56,7 @@ class OnnxEngine(Engine):
         from rscan.engines.winograd.graph import rewrite
 
         outline, kernels = rewrite(outline, kernels.pop)
-        engine = cls(outline, spec, options, kernels)
-        engine.cpu_batch = WINOGRAD_BATCH
-        return engine
+        return WinogradEngine(outline, spec, options, kernels)
 
     @classmethod
     def from_export(cls, export: Export, options: Options) -> Engine:
@@ -111,3 +109,26 @@ class OnnxEngine(Engine):
         given = {"image": images, "valid_ratio": valid_ratio} | dict(self.kernels)
         inputs = {wanted.name: given[wanted.name] for wanted in self.session.get_inputs()}
         return np.asarray(self.session.run(None, inputs)[0])
+
+
+class WinogradEngine(OnnxEngine):
+    """Reads the halves of a batch side by side, as many of its operators use only one thread."""
+
+    cpu_batch = 16  # each moved kernel is read from memory once a half
+
+    def __init__(
+        self, model: bytes, spec: ModelSpec, options: Options, kernels: Mapping[str, np.ndarray]
+    ) -> None:
+        super().__init__(model, spec, options, kernels)
+        self._threads = runtime.cpu_threads(options.threads)
+        # A session's count includes its caller's thread, and this one has two callers.
+        shared = replace(options, threads=max(self._threads - 1, 1))
+        self._for_halves = OnnxEngine(model, spec, shared, kernels)
+
+    def run(self, images: np.ndarray, valid_ratio: np.ndarray) -> np.ndarray:
+        """One thread reads the same halves in turn, so that a trace has the same calls."""
+        if len(images) <= self.cpu_batch // 2:
+            return super().run(images, valid_ratio)
+        halves = np.array_split(images, 2), np.array_split(valid_ratio, 2)
+        with ThreadPoolExecutor(min(self._threads, 2)) as pool:
+            return np.concatenate(list(pool.map(self._for_halves.run, *halves)))

@@ -115,6 +115,9 @@ def test_winograd_convolutions_agree_at_odd_sizes_too():
     save_weights("model", weights, wide)
     eager = engine("eager", "model", wide)
     fast = engine("onnx", "model", wide)
+    many = np.resize(np.arange(len(images)), 9)[::-1]  # enough to be read in two halves
+    halved = fast.run(images[many], ratios[many])
+    np.testing.assert_allclose(halved, fast.run(images, ratios)[many], rtol=0, atol=1e-4)
     assert not any(kernel.shape[2:] == (3, 3) for kernel in fast.kernels.values())
     np.testing.assert_allclose(
         fast.run(images, ratios), eager.run(images, ratios), rtol=0, atol=1e-3
