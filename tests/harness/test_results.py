@@ -231,3 +231,25 @@ def test_an_accuracy_may_tip_though_it_did_not_while_noise_was_measured():
     tipped = written("loss 0.9400 acc 0.3594")
     assert [text.split()[0] for text in wrong(tipped, golden, Closeness(drift=0.004))] == ["loss"]
     assert len(wrong(tipped, golden, Closeness(drift=1e-6))) == 2
+
+
+@pytest.mark.parametrize("count", [4, 5, 10, 11, 12, 13, 40, 41, 42])
+@pytest.mark.parametrize("ending", ["", "\n"])
+def test_of_a_long_text_both_ends_are_read(monkeypatch, count, ending):
+    monkeypatch.setattr("harness.compare.results.lines.MAX_LINES", 5)
+    monkeypatch.setattr("harness.compare.results.lines.BLOCK_BYTES", 7)
+    lines = [f"é{n}" for n in range(count)]
+    ours = written("\n".join(lines) + ending)
+    assert [token for (token,) in ours.log_lines] == lines[:5] + lines[5:][-5:]
+    assert ours.blind_spots == [f"{count - 10} lines in the middle of the log"] * (count > 10)
+
+
+@pytest.mark.parametrize("unordered", [False, True])
+def test_reworded_values_are_found_among_many_new_ones(unordered):
+    def log(scale):
+        return "\n".join(f"loss {scale * (n + 0.5):.2f}" for n in range(500))
+
+    golden = golden_of(*map(written, (log(1), log(1), log(2))), unordered=unordered)
+    reworded = "\n".join(f"now {n / 4:.2f}" for n in range(4000))
+    assert not wrong(written(reworded), golden)
+    assert wrong(written(reworded.replace("now 77.50", "")), golden) == ["loss is gone"]

@@ -4,10 +4,12 @@
 """
 
 import re
+import sys
+from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from functools import lru_cache
-from itertools import groupby, islice
+from functools import lru_cache, partial
+from itertools import accumulate, groupby, islice
 from pathlib import Path
 
 from rapidfuzz.distance import Indel
@@ -17,6 +19,8 @@ from tipc_common.render import printable
 
 MAX_LINES = 50_000  # from each end of a text
 MAX_LINE = 1 << 16
+MAX_ALIGNED_LINES = 20_000  # at once, as the memory that it takes grows with their square
+BLOCK_BYTES = 1 << 18
 MAX_PATTERNS = 300  # with answers
 MAX_NUMBERS_IN_A_ROW = 12  # a longer run is one list, of any length
 NUMBER = "#"
@@ -24,24 +28,26 @@ NUMBERS = "##"
 ANSWER = "*"
 
 _MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*"
-_NO_RESULT = re.compile(
-    "|".join(
-        (
-            r"[^\]]{0,80}?\d+%\|[^|]*\|[^\[]*(?:\[.*?(?:/s|s/\w+)[^\]]*\])?",  # tqdm's bars
-            r"[^\]]{0,80}?\d+\w* \[\d+:\d\d[^\]]*\]",  # and its counters
-            r"\S*[─━█▏▎▍▌▋▊▉╸╺]{3,}.*|\[[=>. #-]{10,}\]",
-            rf"(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? )?{_MONTH} +\d\d?,? +(?:[\d:]{{8}} )?\d{{4}}",
-            r"\d{4}[-/_]\d\d[-/_]\d\d(?:[T_]\d\d[-_]\d\d[-_]\d\d|T)?|\b[IWE]\d{4} [\d:.]+ +\d+",
-            r"(?:\d\d/\d\d(?:/\d+)? )?\d+:\d\d(?::\d\d)?(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d| [AP]M)?",
-            r"(?<![\w.])\d+(?:[.,]\d+)*(?: (?!\w+[:=]|\w+ \d))?(?:[mµun]?s|secs?|seconds?"
-            r"|mins?|minutes?|h|hours?|[KMGT]i?B|\w+/(?:s|sec|second)|fps)\b(?:/\w+)?",
-            r"(?<![\w.])(?:~|\.{1,2}|\w+:/)?/[A-Za-z_.][^\s'\":,()\[\]]*",  # absolute paths
-            r"\b0x[0-9a-f]{6,}",
-            r"\b(?:DEBUG|INFO)\b(?=[\]:]| [-|])",  # a log's level
-            r"(?<![\w.:,-])0+(?=\d+\.[A-Za-z])",  # the padding of numbered files, as in 007.png
-        )
-    )
+_BARS = (
+    r"[^\]]{0,80}?\d+%\|[^|]*\|[^\[]*(?:\[.*?(?:/s|s/\w+)[^\]]*\])?",  # tqdm's bars
+    r"[^\]]{0,80}?\d+\w* \[\d+:\d\d[^\]]*\]",  # and its counters
+    r"\S*[─━█▏▎▍▌▋▊▉╸╺]{3,}.*|\[[=>. #-]{10,}\]",
 )
+_CLOCKS_AND_PATHS = (
+    rf"(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? )?{_MONTH} +\d\d?,? +(?:[\d:]{{8}} )?\d{{4}}",
+    r"\d{4}[-/_]\d\d[-/_]\d\d(?:[T_]\d\d[-_]\d\d[-_]\d\d|T)?|\b[IWE]\d{4} [\d:.]+ +\d+",
+    r"(?:\d\d/\d\d(?:/\d+)? )?\d+:\d\d(?::\d\d)?(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d| [AP]M)?",
+    r"(?<![\w.])\d+(?:[.,]\d+)*(?: (?!\w+[:=]|\w+ \d))?(?:[mµun]?s|secs?|seconds?"
+    r"|mins?|minutes?|h|hours?|[KMGT]i?B|\w+/(?:s|sec|second)|fps)\b(?:/\w+)?",
+    r"(?<![\w.])(?:~|\.{1,2}|\w+:/)?/[A-Za-z_.][^\s'\":,()\[\]]*",  # absolute paths
+    r"\b0x[0-9a-f]{6,}",
+    r"\b(?:DEBUG|INFO)\b(?=[\]:]| [-|])",  # a log's level
+    r"(?<![\w.:,-])0+(?=\d+\.[A-Za-z])",  # the padding of numbered files, as in 007.png
+)
+_NO_RESULT = re.compile("|".join((*_BARS, *_CLOCKS_AND_PATHS)))
+# Looking for bars takes ten times as long as all the rest, so most lines are spared it.
+_SIGN_OF_A_BAR = re.compile(r"%\|| \[\d+:\d\d|\[[=>. #-]{10}|[─━█▏▎▍▌▋▊▉╸╺]")
+_NO_RESULT_BUT_BARS = re.compile("|".join(_CLOCKS_AND_PATHS))
 _NUMBER = r"[-+]?(?:\d+\.\d+|\.\d+|0|[1-9]\d*)(?:[eE][-+]?\d{1,3})?|[-+]?(?:nan|NaN|inf)"
 _TOKEN = re.compile(rf"(?<![\w.])(?:{_NUMBER})(?!\w)|\w+(?:@\d+)?")
 _ANY_NUMBER = re.compile(rf"(?<![A-Za-z])(?:{_NUMBER})+")
@@ -52,18 +58,27 @@ Tokens = list[str]
 
 def without_clocks(text: str) -> str:
     """Or paths, or progress bars."""
-    return _NO_RESULT.sub(" ", text)
+    return (_NO_RESULT if _SIGN_OF_A_BAR.search(text) else _NO_RESULT_BUT_BARS).sub(" ", text)
 
 
 def tokens_of(line: str) -> Tokens:
     # A terminal shows what follows the last carriage return.
     shown = line.rstrip("\r\n").rpartition("\r")[2]
-    return _TOKEN.findall(without_clocks(printable(shown)))
+    return list(map(sys.intern, _TOKEN.findall(without_clocks(printable(shown)))))
 
 
 def as_written(line: str) -> str:
     """With its punctuation, which tokens leave out, and with # for each number."""
     return " ".join(_ANY_NUMBER.sub(NUMBER, without_clocks(line)).split())
+
+
+def _way_to_the_end(path: Path) -> tuple[int, int]:
+    """An offset shortly before the last lines that are kept, and the lines that end before it."""
+    with path.open("rb") as file:
+        blocks = iter(partial(file.read, BLOCK_BYTES), b"")
+        ends = list(accumulate((block.count(b"\n") for block in blocks), initial=0))
+    block = max(bisect_left(ends, ends[-1] - MAX_LINES) - 1, 0)
+    return block * BLOCK_BYTES, ends[block]
 
 
 def read_lines(
@@ -72,7 +87,10 @@ def read_lines(
     with path.open(encoding="utf-8-sig", errors="replace", newline="\n") as file:
         lines = iter(lambda: file.readline(MAX_LINE), "")
         kept = list(islice(lines, MAX_LINES))
-        last = deque(enumerate(lines, 1), MAX_LINES)
+        offset, passed = _way_to_the_end(path) if len(kept) == MAX_LINES else (0, 0)
+        if passed > MAX_LINES:
+            file.seek(offset)
+        last = deque(enumerate(lines, max(passed - MAX_LINES, 0) + 1), MAX_LINES)
     if last and last[-1][0] > MAX_LINES:
         blind_spots.append(f"{last[-1][0] - MAX_LINES:,} lines in the middle of {source}")
     kept += (line for _, line in last)
@@ -83,18 +101,28 @@ def tokenised(lines: Iterable[str]) -> list[Tokens]:
     return [tokens for line in lines if (tokens := tokens_of(line))]
 
 
-def _slots(tokens: Tokens) -> Iterator[tuple[str, Tokens]]:
-    """Each word of the pattern, with the tokens that it stands for."""
+def _parsed(tokens: Tokens) -> tuple[str, list[str]]:
+    """The line's skeleton, and the text that each # or ## in it stands for."""
+    words = [NUMBER if is_number(token) else token for token in tokens]
+    if words.count(NUMBER) <= MAX_NUMBERS_IN_A_ROW:
+        return sys.intern(" ".join(words)), list(filter(is_number, tokens))
+    words = []
+    texts = []
     for are_numbers, group in groupby(tokens, lambda token: bool(is_number(token))):
         run = list(group)
-        if are_numbers and len(run) > MAX_NUMBERS_IN_A_ROW:
-            yield NUMBERS, run
+        if not are_numbers:
+            words += run
+        elif len(run) > MAX_NUMBERS_IN_A_ROW:
+            words.append(NUMBERS)
+            texts.append(" ".join(run))
         else:
-            yield from ((NUMBER if are_numbers else token, [token]) for token in run)
+            words += [NUMBER] * len(run)
+            texts += run
+    return " ".join(words), texts
 
 
 def skeleton_of(tokens: Tokens) -> str:
-    return " ".join(word for word, _ in _slots(tokens))
+    return _parsed(tokens)[0]
 
 
 def _pattern_between(one: str, other: str) -> str:
@@ -115,14 +143,22 @@ def _pattern_between(one: str, other: str) -> str:
     return " ".join(pattern) if has_answer else ""
 
 
-def _changed_lines(ours: list[str], theirs: list[str]) -> Iterator[tuple[str, str]]:
-    if len(ours) == len(theirs):
-        yield from zip(ours, theirs, strict=True)
+def _unmatched_lines(ours: list[str], theirs: list[str]) -> Iterator[tuple[str, str]]:
+    if min(len(ours), len(theirs)) > MAX_ALIGNED_LINES:
+        half, their_half = len(ours) // 2, len(theirs) // 2
+        yield from _unmatched_lines(ours[:half], theirs[:their_half])
+        yield from _unmatched_lines(ours[half:], theirs[their_half:])
         return
     now = then = 0
     for block in Indel.opcodes(ours, theirs).as_matching_blocks():
         yield from zip(ours[now : block.a], theirs[then : block.b], strict=False)
         now, then = block.a + block.size, block.b + block.size
+
+
+def _changed_lines(ours: list[str], theirs: list[str]) -> Iterator[tuple[str, str]]:
+    if len(ours) == len(theirs):
+        return zip(ours, theirs, strict=True)
+    return _unmatched_lines(ours, theirs)
 
 
 def answer_patterns(
@@ -208,9 +244,7 @@ def add_lines(
 ) -> None:
     """`known` has the digests of lines that are known to hold no answer."""
     for tokens in lines:
-        slots = list(_slots(tokens))
-        pattern = " ".join(word for word, _ in slots)
-        texts = [" ".join(run) for word, run in slots if word in (NUMBER, NUMBERS)]
+        pattern, texts = _parsed(tokens)
         if patterns and digest_of(source, pattern) not in known:
             text = " " + " ".join(tokens)
             for candidate in patterns:
