@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from support import results, write_suite
 
-from harness.compare.exports import against_golden, locate
+from harness.compare.exports import against_golden, inner_fault, locate
 from harness.probe.locate import Listing, onnx_file
 from harness.probe.locate.aside import aside
 from harness.probe.locate.flow import Flow, fingerprint_of
@@ -45,13 +45,16 @@ def test_a_wrong_onnx_node_is_named_with_its_layer(harness):
     served = {"run": "python m.py {way}", "matrix": {"way": ["right", *expected]}, **AGREES}
     steps = {
         "export": {"run": "python m.py export", **RULES},
+        "flat": {"run": "python m.py flat", **RULES},
         "eager": {"run": "python m.py eager", **RULES},
         "served": {**served, "needs": "export"},
     }
     printed = harness("run", write_suite(steps, preload="torch onnx onnxruntime"), code=1).out
     assert verdict("export", "rules").status == "passed"
-    (unseen,) = verdict("export", "rules").blind_spots  # of flat.onnx alone
-    assert "barely depends on its input" in unseen
+    assert not verdict("export", "rules").blind_spots  # flat.onnx is held by its inner values
+    hidden = verdict("flat", "rules")
+    assert (hidden.status, hidden.place) == ("failed", "gate")
+    assert "Node: /gate_1/HardSigmoid (HardSigmoid)" in hidden.message
     assert verdict("served-right", "agrees with eager").status == "passed"
     for way, (place, *texts) in expected.items():
         row = results()[f"served-{way}", "agrees with eager"]
@@ -82,6 +85,19 @@ def test_a_paddle_export_is_held_to_its_model_and_its_golden(harness, monkeypatc
     harness("run", suite, code=1)
     assert "the export is faithful" in verdict("served", "watch").message
     assert not Path("reports/latest/locate").exists()
+
+
+@needs("paddle")
+def test_a_flat_output_does_not_hide_a_wrong_paddle_graph(harness):
+    shutil.copy(PROGRAMS / "exports_paddle.py", "m.py")
+    export = {"run": "python m.py export", **RULES}
+    steps = {fault: {**export, "env": {"FAULT": fault}} for fault in ("flat", "hidden")}
+    harness("run", write_suite(steps, preload="paddle"), code=1)
+    sound, red = verdict("flat", "rules"), verdict("hidden", "rules")
+    assert (sound.status, sound.blind_spots) == ("passed", [])
+    assert red.place == "gate"
+    assert "The output hides this" in red.message
+    assert "sigmoid)" in red.message.partition("Node: ")[2]
 
 
 X = np.random.RandomState(0).randn(4, 64)
@@ -123,6 +139,55 @@ def test_a_missing_operator_blames_no_node_and_an_extra_one_no_layer():
     assert (place, node.partition(".")[0]) == ("act", "none stands for it")
     extra = [("t", "Tanh", np.tanh), ("m", "MatMul", product), ("e", "Exp", np.exp)]
     assert told(model, extra) == ("after the last layer, fc", "e (Exp)")
+
+
+def scaled(factor):
+    return lambda x: x * factor
+
+
+def relu(x):
+    return np.maximum(x, 0)
+
+
+def hidden_place(model, graph, nudged=None):
+    """Behind a head that gives the same for every input."""
+    head = ("head", "linear", np.ones_like)
+    sides = listing(*graph, head, engine="E"), listing(*model, head)
+    fault = inner_fault(*sides, listing(*(nudged or model), head), "Net")
+    return fault and fault[1].place
+
+
+FC = ("fc", "linear", product)
+ACT = ("act", "relu", relu)
+
+
+def test_a_hidden_fault_is_named_where_it_starts():
+    wrong = ("m", "Gemm", lambda x: product(x) * 1.001)
+    assert hidden_place([FC, ACT], [wrong, ACT]) == "fc"
+    assert hidden_place([FC, ACT], [FC, ("e", "Abs", np.abs), FC, ACT]) == "act"
+    assert hidden_place([ACT, FC, ACT], [FC, ACT]) == "act"
+
+
+def test_a_fold_or_another_layout_is_no_hidden_fault():
+    model = [("conv", "conv2d", product), ("bn", "batch_norm", lambda x: x * 0.99 + 0.01), ACT]
+    folded = [("c", "Conv", lambda x: product(x) * 0.99), ("b", "Add", lambda x: x + 0.01), ACT]
+    assert hidden_place(model, folded) is None
+    assert hidden_place([FC, ACT], [FC, ("t", "Transpose", np.transpose), ACT]) is None
+
+
+def test_rounding_is_no_hidden_fault():
+    model = [FC, ("scale", "mul", scaled(2)), ACT]
+    graph = [FC, ("scale", "mul", scaled(2.002)), ACT]
+    assert hidden_place(model, graph) == "scale"
+    assert hidden_place(model, graph, nudged=graph) is None
+
+    tiny, large = ("down", "mul", scaled(1e-6)), ("up", "mul", scaled(1e6))
+    model = [tiny, ("tanh", "tanh", np.tanh), ("view", "view", np.copy), large, ACT]
+    graph = [tiny, ("t", "Tanh", lambda x: np.tanh(x).round(7)), large, ACT]
+    assert hidden_place(model, graph) is None
+
+    model = [("choice", "topk", lambda x: x[:2]), FC, ACT]
+    assert hidden_place(model, [("k", "TopK", lambda x: x[2:]), FC, ACT]) is None
 
 
 def test_a_quantised_graph_is_given_no_layer():

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from harness.compare.exports.inner import first_wrong_pair
 from harness.compare.exports.matching import (
     MIN_TOLERANCE,
     Fault,
@@ -189,3 +190,15 @@ def locate(graph: Listing, reference: Listing, whose: str) -> Location:
     if matching.error < MIN_TOLERANCE and len(graph.outputs) == 1:
         return not_located(f"on this very input, {whose} agrees with the graph to within rounding")
     return _described(matching, reference, whose)
+
+
+def inner_fault(
+    graph: Listing, model: Listing, nudged: Listing, whose: str
+) -> tuple[float, Location] | None:
+    """A fault that a flat output hides: the error of an inner value, and where it starts."""
+    if not (pair := first_wrong_pair(graph, model, nudged)):
+        return None
+    node, value = pair
+    model = replace(model, outputs=[value])
+    matching = Matching(replace(graph, outputs=[node]), model)
+    return matching.error, _described(matching, model, whose)

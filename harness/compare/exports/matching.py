@@ -40,35 +40,35 @@ _KINDS = (
 )
 
 
-def _word(name: str) -> str:
+def op_word(name: str) -> str:
     """`reshape2`, `Reshape` and `reshape_` are one."""
     return re.sub(r"(v?2|[123]d)$", "", name.lower().replace("_", ""))
 
 
 def moves_values(value: Value) -> bool:
-    return bool(_MOVES_VALUES.fullmatch(_word(value.op)))
+    return bool(_MOVES_VALUES.fullmatch(op_word(value.op)))
 
 
 def has_subgraph(value: Value) -> bool:
-    return bool(_HAS_SUBGRAPH.fullmatch(_word(value.op)))
+    return bool(_HAS_SUBGRAPH.fullmatch(op_word(value.op)))
 
 
 def is_batch_norm(value: Value) -> bool:
-    return "batchnorm" in _word(value.op)
+    return "batchnorm" in op_word(value.op)
 
 
 def _is_a_layers_work(node: Value) -> bool:
     """So it is no mere part of an operator of another kind."""
-    return bool(re.search("conv|batchnorm", _word(node.op)))
+    return bool(re.search("conv|batchnorm", op_word(node.op)))
 
 
 def _is_addition(value: Value) -> bool:
-    return bool(re.fullmatch("(elementwise)?r?(add|sub|subtract)", _word(value.op)))
+    return bool(re.fullmatch("(elementwise)?r?(add|sub|subtract)", op_word(value.op)))
 
 
-def _are_alike(node: Value, value: Value) -> bool:
-    ours = _word(node.op)
-    names = [_word(value.op), *([_word(value.layer_class)] if value.in_leaf else [])]
+def are_alike(node: Value, value: Value) -> bool:
+    ours = op_word(node.op)
+    names = [op_word(value.op), *([op_word(value.layer_class)] if value.in_leaf else [])]
     kinds = [kind for kind in _KINDS if re.search(kind, ours)]
     return any(name == ours or any(re.search(kind, name) for kind in kinds) for name in names)
 
@@ -203,7 +203,7 @@ class Matching:
         """
         reference = self.reference
         node = self.graph.values[self.graph.first_computed(nodes)]
-        if _are_alike(node, reference.values[lead[-1]]):
+        if are_alike(node, reference.values[lead[-1]]):
             return None
         waiting = reference.sources(lead)
         while waiting:
@@ -212,7 +212,7 @@ class Matching:
             same = [
                 p for p in value.parents if distance(reference.values[p], value) < JUMP * TOLERANCE
             ]
-            is_alike = _are_alike(node, replace(value, in_leaf=False))  # by its operator alone
+            is_alike = are_alike(node, replace(value, in_leaf=False))  # by its operator alone
             if (same and is_alike) or self._finishes(node, value):
                 return at
             waiting += same
@@ -224,10 +224,10 @@ class Matching:
             return False
         before = self.graph.values[node.parents[0]]
         if "norm" in value.op:
-            is_unfinished = _word(before.op) in ("div", "mul")
-            is_finish = _is_addition(node) or _word(node.op) == "mul"
+            is_unfinished = op_word(before.op) in ("div", "mul")
+            is_finish = _is_addition(node) or op_word(node.op) == "mul"
         else:
-            is_unfinished = bool(re.search("matmul|conv", _word(before.op)))
+            is_unfinished = bool(re.search("matmul|conv", op_word(before.op)))
             is_finish = _is_addition(node)
         return is_unfinished and is_finish and distance(before, value) < JUMP * TOLERANCE
 
@@ -246,12 +246,12 @@ class Matching:
             sources = (graph.values[source] for source in graph.sources(lead))
             is_related = any(distance(one, start) < NEAR for one in sources for start in starts)
             parts = (graph.values[one] for one in lead)
-            is_own = all(_are_alike(one, value) for one in parts if _is_a_layers_work(one))
+            is_own = all(are_alike(one, value) for one in parts if _is_a_layers_work(one))
             if len(lead) <= MAX_PARTS and is_related and is_own:
                 errors[at] = distance(graph.values[at], value)
                 # Past another layer's work, a node of this kind belongs to a later layer.
                 work = [one for one in lead if not moves_values(graph.values[one])]
-                if _are_alike(graph.values[at], value) and len(work) <= 2:
+                if are_alike(graph.values[at], value) and len(work) <= 2:
                     alike.append(at)
         nearest = min(errors, key=errors.__getitem__, default=None)
         if nearest is None or errors[nearest] > NEAR:
@@ -280,7 +280,7 @@ class Matching:
         node = self.graph.values[at]
         later = (self.reference.values[one] for one in values if one > first)
         following = islice((one for one in later if not moves_values(one)), 2)
-        is_next = any(_are_alike(node, one) for one in following)
+        is_next = any(are_alike(node, one) for one in following)
         fits = _axes(node) == _axes(self.reference.values[first])
         # An operator that was taken apart reads its input again, as x * sigmoid(x) does.
         readers = {one for parent in node.parents for one in self.graph.children(parent)}
@@ -297,6 +297,6 @@ class Matching:
         value = reference.values[moved[-1]]
         last = graph.values[movers[-1]]
         is_paired = (
-            _axes(last) == _axes(value) or _are_alike(last, value) or distance(last, value) < NEAR
+            _axes(last) == _axes(value) or are_alike(last, value) or distance(last, value) < NEAR
         )
         return Fault(moved[0], movers if is_paired else suspects)

@@ -47,6 +47,14 @@ class Graph(ABC):
     def suspects(self, feed: Feed, is_sound: IsSound) -> Iterator[str]:
         """The optimisation that changes the output, ever more closely."""
 
+    def listing(self, feed: Feed) -> Listing:
+        """Of the nodes' values alone."""
+        flow = Flow()
+        for name, array in feed.items():
+            flow.add(name, array, "", [], name)
+        outputs = flow.parents(self.follow(feed, flow))
+        return Listing(flow.values, outputs, engine=self.engine)
+
     def listings(self, feed: Feed, served: dict[int, np.ndarray]) -> Iterator[Listing]:
         """Ever more complete, as an engine may crash. `served` has outputs by their places."""
         plain = self.run_plain(feed)
@@ -56,11 +64,8 @@ class Graph(ABC):
         listing.problem = f"{self.engine} did not show the values of its nodes"
         yield listing
 
-        flow = Flow()
-        for name, array in feed.items():
-            flow.add(name, array, "", [], name)
-        listing.outputs = flow.parents(self.follow(feed, flow))
-        listing.values = flow.values
+        nodes = self.listing(feed)
+        listing.values, listing.outputs = nodes.values, nodes.outputs
         listing.problem = ""
         yield listing
 

@@ -68,3 +68,17 @@ def nudged(arguments: Any, share: float) -> Any:
         return np.asarray(moved, array.dtype) if array.dtype.kind == "f" else array
 
     return mapped(arguments, nudge)
+
+
+def varied(arguments: Any) -> Any:
+    """Another input of the same kind: noise of the same size, or the tokens in another order."""
+    random = private_generator(2)
+
+    def vary(array: np.ndarray) -> np.ndarray:
+        if array.ndim < 2 or not array.size:
+            return array
+        if array.dtype.kind != "f":
+            return np.roll(array, 1, axis=-1)
+        return np.asarray(random.normal(array.mean(), array.std() or 1, array.shape), array.dtype)
+
+    return mapped(arguments, vary)

@@ -33,6 +33,7 @@ class OnnxGraph(Graph):
             getattr(session, "_sess_options_initial", None) or self.runtime.SessionOptions()
         )
         self.level = self.options.graph_optimization_level
+        self.plain: Any = None  # a session with optimisation off
         self.options.optimized_model_filepath = ""
         self.options.enable_profiling = False
         self.model = session._model_bytes or Path(session._model_path).read_bytes()
@@ -46,7 +47,9 @@ class OnnxGraph(Graph):
         options = runtime.SessionOptions()
         options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
         options.intra_op_num_threads = 1
-        return cls(runtime.InferenceSession(path, options, providers=["CPUExecutionProvider"]))
+        graph = cls(runtime.InferenceSession(path, options, providers=["CPUExecutionProvider"]))
+        graph.plain = graph.session
+        return graph
 
     def input_names(self) -> list[str]:
         return [one.name for one in self.session.get_inputs()]
@@ -75,7 +78,8 @@ class OnnxGraph(Graph):
         return list(self._session(self.level).run(None, feed))
 
     def run_plain(self, feed: Feed) -> Outputs:
-        return list(self._session(self.levels.ORT_DISABLE_ALL).run(None, feed))
+        self.plain = self.plain or self._session(self.levels.ORT_DISABLE_ALL)
+        return list(self.plain.run(None, feed))
 
     def follow(self, feed: Feed, flow: Flow) -> list[str]:
         varying = set(feed)

@@ -44,6 +44,7 @@ MAX_ORDERS = 24  # in which a graph may take the model's inputs
 MAX_ERROR = 1e9
 NUDGE = 1e-6  # of an input, which moves the output as much as rounding may
 NOISE_FACTOR = 10
+FLAT = 1e-2  # if another input moves the output by less, it hides a fault of 1% inside
 GRAPH_SUFFIXES = (".onnx", ".json", ".pdmodel", "")
 HOOKS = ("_forward_hooks", "_forward_post_hooks")  # a copy's would report to the program
 ROUNDS_OTHERWISE = ("use_gpu", "use_xpu", "mkldnn_int8_enabled", "onednn_int8_enabled")
@@ -89,11 +90,12 @@ def _is_rounded(engine: Any) -> bool:
     )
 
 
+def _are_alike(ours: list[np.ndarray], others: list[np.ndarray]) -> bool:
+    return all(relative_error(one, other) < FLAT for one, other in zip(ours, others))
+
+
 def _rows_are_alike(arrays: list[np.ndarray]) -> bool:
-    return all(
-        one.ndim and len(one) > 1 and relative_error(one[0], one[1]) < EXPORT_LIMIT
-        for one in arrays
-    )
+    return _are_alike([one[0] for one in arrays], [one[1] for one in arrays])
 
 
 def _other_shapes(ours: list[np.ndarray], eager: list[np.ndarray]) -> str:
@@ -214,9 +216,9 @@ class ExportObserver(Observer):
         seen = export.trial = export.trial or ExportRun(engine=Path(export.file).name, model=model)
         vars(seen).update(found.pop("trial", {"error": 0.0, "made_up": ""}), listings=found)
         NOTEBOOK.write(seen)
-        if found.get("is_flat"):  # as after a short training
+        if found.get("is_flat") and found["problem"]:
             what = f"most faults of the export of {model}, whose output barely depends on its input"
-            NOTEBOOK.write(Unobserved(what=what))
+            NOTEBOOK.write(Unobserved(what=f"{what} ({found['problem']})"))
         if not seen.made_up:
             why = found["problem"]
             NOTEBOOK.write(Unobserved(what=f"the export of {model}, on an input of ours ({why})"))
@@ -247,12 +249,43 @@ class ExportObserver(Observer):
         seen.shapes = _other_shapes(outputs, eager)
         seen.made_up = ", ".join(str(list(array.shape)) for array in feed.values())
         yield {"trial": {n: getattr(seen, n) for n in ("is_exact", "error", "shapes", "made_up")}}
-        if not seen.fails and _rows_are_alike(eager) and not _rows_are_alike(list(feed.values())):
-            yield {"is_flat": True}
         if seen.fails:
             yield from self._listings(
                 export.model, arguments, graph, feed, dict(enumerate(outputs))
             )
+        elif self._is_flat(export.model, arguments, eager):
+            yield {"is_flat": True}
+            yield self._inner_values(export.model, arguments, graph, feed)
+
+    def _is_flat(self, model: Any, arguments: Any, eager: list[np.ndarray]) -> bool:
+        """Whether the output barely depends on the input, as after a short training."""
+        inputs = _arrays(arguments)
+        rows = {len(one) if one.ndim else 0 for one in (*inputs, *eager)}
+        if len(rows) == 1 and min(rows) > 1 and not _rows_are_alike(inputs):
+            return _rows_are_alike(eager)  # which saves a call
+        try:
+            return _are_alike(self._called(model, made_up.varied(arguments)), eager)
+        except Exception:  # the model takes only some values
+            return False
+
+    def _inner_values(self, model: Any, arguments: Any, graph: Graph, feed: Feed) -> dict[str, Any]:
+        """Both sides' listings, and one that shows how far rounding moves each of the model's."""
+        if graph.is_rounded():
+            raise ArithmeticError("the graph is quantised or in half precision")
+        nudged = aside(lambda: self._nudged_listing(model, arguments))
+        if problem := nudged.pop("problem"):
+            raise RuntimeError(problem)
+        listing = list_model(self.framework, model, *self._tensors(model, arguments))
+        return {"model": listing.to_json(), "graph": graph.listing(feed).to_json(), **nudged}
+
+    def _nudged_listing(self, model: Any, arguments: Any) -> Iterator[dict[str, Any]]:
+        """The weights are nudged too, as a nudge of the input fades in a flat model."""
+        weights = list(model.parameters())
+        arrays, arguments = made_up.nudged(([as_array(one) for one in weights], arguments), NUDGE)
+        for weight, array in zip(weights, arrays):
+            weight.data = self.library.tensor(array, weight)
+        listing = list_model(self.framework, model, *self._tensors(model, arguments))
+        yield {"nudged": listing.to_json()}
 
     def _nearest_run(
         self, graph: Graph, inputs: list[np.ndarray], eager: list[np.ndarray]
@@ -266,7 +299,7 @@ class ExportObserver(Observer):
             try:
                 outputs = graph.run_plain(feed)
             except Exception as error:
-                problems.append(error)
+                problems.append(RuntimeError(f"the model runs, but the graph fails: {error}"))
                 continue
             if (found := _error(outputs, eager)) is None:
                 problems.append(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from harness.compare.exports import Location, locate, not_located
+from harness.compare.exports import Location, inner_fault, locate, not_located
 from harness.probe.locate import Listing
 from harness.probe.observations import ExportRun
 from harness.rules.base import Finding, Rule
@@ -19,6 +19,26 @@ def _location(seen: ExportRun) -> Location:
     return locate(graph, model, seen.model)
 
 
+def _hidden_fault(seen: ExportRun) -> Finding | None:
+    """The probe lists the inner values of an export whose output is too flat to vouch for them."""
+    if "nudged" not in seen.listings:
+        return None
+    graph, model, nudged = (
+        Listing.from_json(seen.listings[side]) for side in ("graph", "model", "nudged")
+    )
+    if not (fault := inner_fault(graph, model, nudged, seen.model)):
+        return None
+    error, location = fault
+    text = (
+        f"on a trial input of {seen.made_up}, an inner value of {seen.engine} is off by "
+        f"{error:.2g} of its size from that of {seen.model} as it was exported. "
+        "The output hides this, as it barely depends on the input"
+    )
+    finding = Finding(text + location.sentences, seen, fails=True)
+    finding.place = location.place
+    return finding
+
+
 class ExportDisagrees(Rule):
     cure = (
         "Export in evaluation mode. Look for shapes and branches that tracing has fixed, and for "
@@ -27,6 +47,9 @@ class ExportDisagrees(Rule):
 
     def find(self, run: Evidence) -> Iterator[Finding]:
         for seen in sorted(run.of(ExportRun), key=lambda seen: bool(seen.made_up)):
+            if hidden := _hidden_fault(seen):
+                yield hidden
+                return
             if not (seen.fails or seen.error > CONVERTED_LIMIT):
                 continue
             given = f"a trial input of {seen.made_up}" if seen.made_up else "the same input"

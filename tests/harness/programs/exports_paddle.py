@@ -15,7 +15,7 @@ X = np.random.RandomState(0).randn(4, 3, 8, 8).astype("f4")
 
 class Gate(nn.Layer):
     def forward(self, x):
-        is_converted_wrongly = FAULT == "slope" and not paddle.in_dynamic_mode()
+        is_converted_wrongly = FAULT in ("slope", "hidden") and not paddle.in_dynamic_mode()
         return nn.functional.hardsigmoid(x, slope=0.2 if is_converted_wrongly else 1 / 6)
 
 
@@ -49,6 +49,9 @@ else:
     net = Net()
     net.eval()
     if FAULT == "weights":
+        net.head.bias.set_value(net.head.bias + 1)
+    if FAULT in ("flat", "hidden"):
+        net.head.weight.set_value(net.head.weight * 1e-6)
         net.head.bias.set_value(net.head.bias + 1)
 if WAY == "eager":
     net([paddle.to_tensor(X), paddle.to_tensor(SCALE)])

@@ -1,4 +1,7 @@
-"""`export` writes net.onnx, `eager` runs the model, and any other word names a fault to serve."""
+"""`export` writes net.onnx, `flat` a wrong graph with a flat output, and `eager` runs the model.
+
+Any other word names a fault to serve.
+"""
 
 import atexit
 import os
@@ -74,6 +77,15 @@ if WAY == "export":
     torch.onnx.export(net, torch.tensor(X[:1]), "net.onnx", opset_version=17, dynamo=False, **free)
     net.head.weight.data.zero_()
     torch.onnx.export(net, torch.tensor(X), "flat.onnx", opset_version=17, dynamo=False)
+elif WAY == "flat":
+    import onnx
+
+    torch, net = model()
+    net.head.weight.data *= 1e-6
+    torch.onnx.export(net, torch.tensor(X[:1]), "wrong.onnx", opset_version=17, dynamo=False)
+    loaded = onnx.load("wrong.onnx")
+    FAULTS["slope"](loaded.graph)
+    onnx.save(loaded, "wrong.onnx")
 elif WAY == "eager":
     torch, net = model()
     with torch.no_grad():
