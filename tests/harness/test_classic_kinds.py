@@ -355,3 +355,9 @@ def test_a_mistyped_line_of_epochs_is_not_dropped_in_silence(harness):
     assert "full-width" in planned("Global.epoch_num\uff1alite_train_lite_infer=3", 2)
     assert "write lite_train_lite_infer=3" in planned("Global.epoch_num:3", 0)
     assert "warning" not in planned("Global.epoch_num:lite_train_infer=3", 0)
+
+
+def test_a_run_that_quantises_into_its_model_s_folder_can_be_resumed(harness, project):
+    harness("run", write("c.txt", PTQ.replace("./float", "./float/")), "--on-cpu")
+    assert Path("float/_klquant").is_dir()
+    harness("run", "--resume", "reports/latest")

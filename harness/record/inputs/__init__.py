@@ -30,6 +30,7 @@ class Inputs:
             s.workspace for s in self.steps if s.driver and s.driver.rewrites_workspace
         }
         self._written |= {s.cwd / s.driver.folder for s in self.steps if s.driver}
+        self._holding_written = {path.parent for path in self._written if path}
 
     def hash(self, path: Path) -> str:
         if path not in self._hashes:
@@ -52,8 +53,9 @@ class Inputs:
         own = {path for path in every if path.is_relative_to(self.run)}
         outputs = {path for path in every if not self._written.isdisjoint([path, *path.parents])}
         outputs |= found.outputs - found.named
-        named = found.named - outputs - own
-        return Paths(named, found.mentioned - named - outputs - own, outputs - own)
+        # A quantised model is written into its float one's folder, which so changes in the run.
+        named = found.named - outputs - own - self._holding_written
+        return Paths(named, (found.mentioned | found.named) - named - outputs - own, outputs - own)
 
     @cached_property
     def project_code(self) -> dict[Path, str]:
