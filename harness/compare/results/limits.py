@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from harness.compare.limits import MAX_LIMIT, limit_for
-from harness.compare.results import LOG, Array, Results, digest_of, is_clock, is_metric
+from harness.compare.limits import FACTOR, MAX_LIMIT, MIN_NOISE, limit_for
+from harness.compare.results import LOG, Array, Results, digest_of, is_accuracy, is_clock, is_metric
 from harness.compare.results.comparer import errors_of, in_order, like
 from harness.compare.results.files import Written
 from harness.compare.results.golden import ResultsGolden, Series, as_text, is_discrete, series_of
@@ -94,6 +94,21 @@ def _set_limits(series: Series, groups: list[list[np.ndarray | None]]) -> None:
     series.limits = np.where(limits > MAX_LIMIT, math.inf, limits).tolist()
 
 
+def _distrust_luck(found: Sequence[Series]) -> None:
+    """The accuracies of one line or file count the same answers. If chance decides one of them,
+    another has stayed the same in a few runs only by luck, as it moves in steps."""
+    accuracies = [series for series in found if is_accuracy(series.key.label)]
+    chaotic = {
+        (series.key.source, series.key.line)
+        for series in accuracies
+        if series.may_differ > MAX_LIMIT or math.isinf(series.limits[-2])
+    }
+    for series in accuracies:
+        if (series.key.source, series.key.line) in chaotic and not series.may_differ:
+            has_moved = max(series.limits) > FACTOR * MIN_NOISE
+            series.limits = series.limits if has_moved else [math.inf] * len(series.limits)
+
+
 def _is_result(series: Series, repeat: np.ndarray | None, is_moved: bool, reruns: Reruns) -> bool:
     key = series.key
     is_text = isinstance(series.values[0], str)
@@ -127,6 +142,7 @@ def _thinned_golden(
             )
             _set_limits(series, list(groups))
             found.append(series)
+    _distrust_luck(found)
     return found
 
 
