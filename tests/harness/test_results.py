@@ -253,3 +253,14 @@ def test_reworded_values_are_found_among_many_new_ones(unordered):
     reworded = "\n".join(f"now {n / 4:.2f}" for n in range(4000))
     assert not wrong(written(reworded), golden)
     assert wrong(written(reworded.replace("now 77.50", "")), golden) == ["loss is gone"]
+
+
+def test_an_accuracy_that_stayed_by_luck_beside_a_chaotic_one_is_not_gated():
+    def log(precision, recall, top=0.95):
+        return written(f"precision: {precision:.4f}, recall: {recall:.4f}\ntest acc: {top:.4f}")
+
+    golden = golden_of(log(0.1, 0.2), log(0.1, 0.2), log(0, 0, 0), others=[log(0.9, 0.2)])
+    adrift = Closeness(drift=0.1)
+    assert not wrong(log(0.4, 0.6), golden, adrift)
+    assert wrong(log(0.1, 0.2, top=0.5), golden, adrift) == ["test acc 0.95 -> 0.5"]
+    assert wrong(log(0.1, 0.6), golden) == ["recall 0.2 -> 0.6"]
