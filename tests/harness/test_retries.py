@@ -127,5 +127,6 @@ def test_a_crash_lists_what_changed_since_the_golden(harness):
     Path("model.json").write_text('{"size": 1}')
     Path("make_sure.py").write_text("1 / 0")
     harness("run", "suite.yaml", code=1)
-    assert "by zero. Since the golden: make_sure.py changed; numpy 0." in red()["eval", "exit"]
+    told = "by zero. Raised at: make_sure.py:1. Since the golden: make_sure.py changed; numpy 0."
+    assert told in red()["eval", "exit"]
     assert "engine" not in red()["eval", "exit"]
