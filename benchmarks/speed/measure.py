@@ -26,14 +26,16 @@ class Measurement:
         return float(re.findall(rf"\b{name}: ?([\d.e+-]+)", self.output)[-1])
 
 
-def measure(words: Sequence[object], cwd: Path, env: Mapping[str, str] = {}) -> Measurement:
+def measure(
+    words: Sequence[object], cwd: Path, env: Mapping[str, str] = {}, python: str = sys.executable
+) -> Measurement:
     """Run Python with these arguments."""
     threads = dict.fromkeys(THREAD_VARIABLES, str(THREADS))
     log = cwd / "measured.log"
     began = time.perf_counter()
     with log.open("wb") as output:
         child = subprocess.Popen(
-            [sys.executable, *map(str, words)],
+            [python, *map(str, words)],
             cwd=cwd,
             env={**os.environ, **threads, **env},
             stdout=output,

@@ -2,7 +2,9 @@
 
 import argparse
 import filecmp
+import os
 import re
+import sys
 import tempfile
 from pathlib import Path
 from statistics import median
@@ -14,10 +16,10 @@ COMPUTING = ("config", "data", "engines", "evaluation", "export", "model", "trai
 LEFT_OUT = ("synth", "attention.py", "seeded.py")  # as `nox -s prove` leaves them out
 
 
-def _harness(root: Path, *words: object) -> Measurement:
+def _harness(python: str, *words: object) -> Measurement:
     with tempfile.TemporaryDirectory() as scratch:
         words = "-m", "harness", *words, "lite", "--device=cpu", f"--out={scratch}/run"
-        return measure(words, Path(scratch), {"PYTHONPATH": str(root)})
+        return measure(words, Path(scratch), python=python)
 
 
 def _shared_files(other: Path) -> list[Path]:
@@ -34,21 +36,23 @@ def _print(work: str, ours: float, theirs: float) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser("suites", description=__doc__)
     parser.add_argument("other", type=Path, help="a checkout, as of the last release")
+    parser.add_argument("python", type=os.path.abspath, help="in which that one is installed")
     parser.add_argument("--rounds", type=int, default=3, help="of the lite suite (default: 3)")
     parser.add_argument("--mutants", type=int, default=150, help="default: 150")
     arguments = parser.parse_args()
     roots = CHECKOUT, arguments.other.resolve()
+    pythons = sys.executable, arguments.python
     print_header("Work", "Now", "The other", "Gain")
     if arguments.rounds:
-        rounds = [[_harness(root, "run") for root in roots] for _ in range(arguments.rounds)]
+        rounds = [[_harness(python, "run") for python in pythons] for _ in range(arguments.rounds)]
         sides = zip(*rounds, strict=True)
         _print("The lite suite", *(median(run.seconds for run in side) for side in sides))
     if arguments.mutants:
         files = _shared_files(roots[1])
         options = "--nudges=0", f"--mutants={arguments.mutants}"
         ours, theirs = (
-            _harness(root, "prove", "--source", *(root / name for name in files), *options)
-            for root in roots
+            _harness(python, "prove", "--source", *(root / name for name in files), *options)
+            for root, python in zip(roots, pythons, strict=True)
         )
         _print(f"`prove`, {arguments.mutants} mutants", ours.seconds, theirs.seconds)
         for side in (ours, theirs):

@@ -62,6 +62,13 @@ def test_an_unusual_program_computes_the_same_bits_and_its_blind_spots_are_named
 
 
 @needs_torch
+@pytest.mark.parametrize("choice", ["enable", "disable"])
+def test_the_garbage_collector_stays_as_the_program_set_it(choice):
+    Path("onnxruntime.py").write_text("raise ImportError")
+    imports = "import numpy\ntry: import onnxruntime\nexcept ImportError: print(gc.isenabled())"
+    assert watched("-c", f"import gc; gc.{choice}()\n{imports}") == f"{choice == 'enable'}\n"
+
+
 def test_nested_optimisers_closures_and_updates_by_hand_are_steps():
     code = """
 import torch

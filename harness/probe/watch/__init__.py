@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -19,6 +20,18 @@ HOOKS = {
     "paddle": "for_paddle:watch",
     "onnxruntime": "engines:watch_onnx_runtime",
 }
+SLOW_IMPORT = "torch._dynamo"  # which every optimiser brings
+
+
+def _without_collecting(execute: Callable[[Any], None], module: Any) -> None:
+    """A framework's import makes no garbage, yet spends a fifth of its time looking for it."""
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        execute(module)
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 class _AfterImport:
@@ -44,7 +57,7 @@ class _AfterImport:
         execute = spec.loader.exec_module
 
         def execute_then_act(module: Any) -> None:
-            execute(module)
+            _without_collecting(execute, module)
             for action in self.actions.pop(module.__name__, ()):
                 action(module)
 
@@ -93,3 +106,4 @@ def start() -> None:
             hooks.add(name, _harmless(seed))
     for name, code in HOOKS.items():
         hooks.add(name, _harmless(_hook(code)))
+    hooks.add(SLOW_IMPORT, lambda _: None)
