@@ -9,6 +9,7 @@ import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
+from statistics import median_low
 
 from benchmarks.cost.measuring import Cost, cost_of, cost_of_harness
 from benchmarks.scratch import CHECKOUT, print_header, print_row
@@ -55,25 +56,23 @@ class Training:
     def check(self) -> Cost:
         return cost_of_harness(["check", "--", "python", *self.words], self.folder)
 
+    def run(self) -> Cost:
+        return cost_of_harness(["run", "suite.yaml"], self.folder)
+
     def row(self, command: str, *cells: str) -> None:
         print_row(f"{self.name}, {self.steps:,} steps", command, *cells)
 
 
-def _times(training: Training, release: Path | None) -> None:
-    bare = training.bare()
-
-    def tell(command: str, cost: Cost) -> None:
+def _times(training: Training, rounds: int) -> None:
+    """The commands take turns, and each one's median round counts."""
+    update = cost_of_harness(["golden", "update", "suite.yaml"], training.folder)
+    commands = {"bare": training.bare, "`check`": training.check, "`run`": training.run}
+    turns = [{title: command() for title, command in commands.items()} for _ in range(rounds)]
+    costs = {title: median_low(turn[title] for turn in turns) for title in commands}
+    bare = costs["bare"]
+    for command, cost in (costs | {"`golden update`": update}).items():
         ratios = cost.seconds / bare.seconds, cost.cpu_seconds / bare.cpu_seconds
         training.row(command, f"{cost.seconds:.1f} s", *(f"{ratio:.2f}×" for ratio in ratios))
-
-    tell("bare", bare)
-    tell("`check`", training.check())
-    for prefix, checkout in (("", CHECKOUT), ("the release's ", release)):
-        for words in (["golden", "update"], ["run"]) if checkout else ():
-            assert checkout
-            cost = cost_of_harness([*words, "suite.yaml"], training.folder, checkout)
-            tell(f"{prefix}`{' '.join(words)}`", cost)
-        shutil.rmtree(training.folder / "golden", ignore_errors=True)
 
 
 def _memory(training: Training, release: Path | None) -> None:
@@ -125,7 +124,8 @@ def main() -> None:
     parser.add_argument("what", choices=[*TRAININGS, "classic"])
     parser.add_argument("trainings", nargs="*", metavar="FRAMEWORK/MODEL", help="as in torch/tiny")
     parser.add_argument("--seconds", type=float, default=13, help="of the bare training")
-    parser.add_argument("--release", type=Path, help="a checkout of it, to measure it too")
+    parser.add_argument("--rounds", type=int, default=3, help="for time (default: 3)")
+    parser.add_argument("--release", type=Path, help="a checkout of it, for memory and classic")
     parser.add_argument("--peers", type=Path, help="a Python with traincheck and mindstudio-probe")
     arguments = parser.parse_intermixed_args()
     what = arguments.what
@@ -150,7 +150,7 @@ def main() -> None:
                 continue
             training.fit_to(arguments.seconds)
             if what == "time":
-                _times(training, release)
+                _times(training, arguments.rounds)
             else:
                 _peers(training, arguments.peers.absolute())
 

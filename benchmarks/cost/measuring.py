@@ -26,7 +26,8 @@ def cost_of(words: Sequence[object], cwd: Path, env: Mapping[str, str] = {}, cod
     """`code` is the exit code that it must have."""
     log = cwd.with_name(f"{cwd.name}.log")  # outside the project, where no step would see it
     argv = list(map(str, words))
-    variables = {**os.environ, **ONE_THREAD, **env}
+    # An installed package has its bytecode.
+    variables = {**os.environ, "PYTHONDONTWRITEBYTECODE": "", **ONE_THREAD, **env}
     began = time.perf_counter()
     with log.open("wb") as output:
         child = subprocess.Popen(argv, cwd=cwd, env=variables, stdout=output, stderr=output)
