@@ -123,6 +123,37 @@ def test_check_names_the_rule_the_step_and_the_line(capsys):
     assert "gradients-pile-up" in Path("out/results.csv").read_text()
 
 
+BY_HAND = """
+import paddle
+net = paddle.nn.Sequential(paddle.nn.Linear(2, 4), paddle.nn.Dropout(0.1), paddle.nn.Linear(4, 1))
+for epoch in range(2):
+    net.train()
+    for _ in range(4):
+        loss = net(paddle.randn([8, 2])).square().mean()
+        net.clear_gradients()
+        loss.backward()
+        for parameter in net.parameters():
+            parameter.set_value(parameter - 0.1 * parameter.grad)
+    net.eval()
+    with paddle.no_grad():
+        net(paddle.randn([8, 2]))
+"""
+
+
+@pytest.mark.parametrize(
+    ("lost", "rules"),
+    [
+        ("no line", []),
+        (r"net.(train|clear_gradients)\(\)", ["gradients-pile-up", "training-in-eval-mode"]),
+    ],
+)
+def test_the_rules_see_updates_by_hand(capsys, lost, rules):
+    Path("train.py").write_text(re.sub(lost, "pass", BY_HAND))
+    assert main(["check", "--", "python", "train.py"]) == int(bool(rules))
+    said = capsys.readouterr().out
+    assert [rule for rule in sorted(rule_modules()) if f"{rule}:" in said] == rules
+
+
 def test_a_golden_is_refused_unless_the_step_allows_the_rule(capsys):
     Path("train.py").write_text(UNCLEARED)
     step = {"run": "python train.py", "watch": {"steps": 4}}

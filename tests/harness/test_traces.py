@@ -239,3 +239,14 @@ def test_on_equal_weights_a_loss_is_held_to_the_rounding_of_a_forward_pass():
     record(20, noise=drifting(0, rate=300))
     assert compared(run(20, at(15, Kind.LOSS, lambda value: value * 1.01))).first.event.step == 15
     assert compared(run(20, drifting(14, rate=300))).first is None
+
+
+def test_a_setting_is_named_even_if_an_output_of_its_step_differs_first():
+    record(6)
+
+    def with_a_closure(step, kind, value):
+        return value * 0.9 if step >= 4 and kind in (Kind.OUTPUT, Kind.SETTING) else value
+
+    comparison = compared(run(6, with_a_closure))
+    told = story.consequences(comparison, comparison.first, "the golden's")
+    assert told == "SGD's lr is 0.09; the golden's was 0.1"

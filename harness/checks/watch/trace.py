@@ -51,7 +51,7 @@ class Watch(Comparison):
             moment = story.when(comparison.expected, first.process, first.event)
             verdict.status = FAILED
             verdict.tell(f"diverges {moment}", kind, sentence)
-            verdict.go_on("then", story.consequences(comparison, first))
+            verdict.go_on("then", story.consequences(comparison, first, whose))
             verdict.go_on("note", ". ".join(notes))
             if kind == "output" and any("torch.compile" in spot for spot in verdict.blind_spots):
                 verdict.go_on("layer", COMPILED)

@@ -213,8 +213,18 @@ def _effect_on_the_loss(comparison: TraceComparison, first: Difference) -> str:
     return ""
 
 
-def consequences(comparison: TraceComparison, first: Difference) -> str:
-    found = [_effect_on_the_loss(comparison, first)]
+def _setting_beside(comparison: TraceComparison, first: Difference, whose: str) -> str:
+    """An optimiser with a closure, such as L-BFGS, uses its settings before its step ends."""
+    for one in comparison.differences:
+        is_beside = one.process is first.process and one.event.step == first.event.step
+        is_setting = one.row >= 0 and comparison.expected.rows[one.row].entry.kind is Kind.SETTING
+        if is_beside and is_setting:
+            return "" if one.event is first.event else describe(comparison, one, whose)[2]
+    return ""
+
+
+def consequences(comparison: TraceComparison, first: Difference, whose: str) -> str:
+    found = [_setting_beside(comparison, first, whose), _effect_on_the_loss(comparison, first)]
     if first.how is not How.NAN and (nan := next(nans_in(comparison.ours), None)) is not None:
         found.append(describe_nan(comparison.ours, nan))
     return "; ".join(filter(None, found))

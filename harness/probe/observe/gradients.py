@@ -119,3 +119,7 @@ class GradientObserver(Observer):
         self._batches.clear()
         self._discarded = 0
         self._differentiates_input = False
+
+    def after_update_by_hand(self, step: Any) -> None:
+        self.before_step(self, step)
+        self.after_step(self, step)

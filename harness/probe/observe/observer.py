@@ -39,3 +39,6 @@ class Observer:
         """Its gradients are complete."""
 
     def after_step(self, optimiser: Any, step: Any) -> None: ...
+
+    def after_update_by_hand(self, step: Any) -> None:
+        """It is noticed at the next call or backward pass, when the gradients may be gone."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import compress
 from typing import Any
 
 from ..observations import FrozenNorm, Training
@@ -75,7 +76,7 @@ class TrainingObserver(Observer):
     def _begin(self, model: Model, step: Any, is_training: bool) -> Training | None:
         """None if the step does not train this model."""
         root = model.root()
-        stepped = {id(one) for one in step.parameters if self.library.has_gradient(one)}
+        stepped = set(map(id, compress(step.parameters, step.have_gradients)))
         if root is None or not any(id(one) in stepped for _, one in root.named_parameters()):
             return None
         layers = list(self.framework.named_layers(root))
@@ -109,3 +110,6 @@ class TrainingObserver(Observer):
                     NOTEBOOK.write(stretch)
         self._calls.clear()
         self._lines.clear()
+
+    def after_update_by_hand(self, step: Any) -> None:
+        self.before_step(self, step)

@@ -79,6 +79,7 @@ class _Step:
         self.event = event
         self.parameters = parameters
         self.names: list[str] = []
+        self.have_gradients: list[bool] = []
         self.copies: Copies | None = None
         self.before: Surveying | None = None
         self.after: Surveying | None = None
@@ -120,6 +121,7 @@ class _Step:
                         title = name if at is None else f"{name}[{at}]"
                         add_scalar(event, Kind.SETTING, title, float(value))
         gradients = [watcher.framework.gradient(parameter) for parameter in self.parameters]
+        self.have_gradients = [gradient is not None for gradient in gradients]
         if event.detailed:
             # From the last layer back, so that the first to differ is nearest the cause.
             for name, gradient in reversed(list(zip(self.names, gradients))):
@@ -226,6 +228,8 @@ class StepWatcher:
                 self.recorder.begin(step.event).detailed = is_detailed
                 step.read_weights()
                 self._complete(step.event)
+                if not self._has_optimiser:  # else it may be a mere clamp, before the first step
+                    self.calls.tell_observers("after_update_by_hand", step)
 
     def _complete(self, event: Event) -> None:
         self.recorder.end(event)

@@ -9,7 +9,7 @@ from tipc_common.errors import some
 
 
 class GradientsPileUp(Rule):
-    cure = "Call this optimiser's zero_grad() or clear_grad() between its steps"
+    cure = "Clear these gradients between the steps, with zero_grad() or clear_grad()"
 
     def find(self, run: Evidence) -> Iterator[Finding]:
         for uses in run.grouped(GradientUse, lambda seen: (seen.pid, seen.optimiser)):
