@@ -76,7 +76,7 @@ def _costs(
 
 
 def harness(jobs: Sequence[str], commands: Sequence[str], shares: Sequence[float]) -> None:
-    """Nothing grows faster than its job if no ratio rises from the small size to the large one."""
+    """Nothing grows faster than its job if no cost rises by more than the size does."""
     print_header("Job", "Command", "Time", "CPU time", "CPU time over bare", "Largest process")
     for job, share in ((job, share) for job in jobs for share in shares):
         size = max(round(JOBS[job] * share), 1)
