@@ -15,6 +15,7 @@ from rscan.data.sets import open_configured, open_place
 from rscan.data.store import Sample, write_folder, write_lmdb
 from rscan.data.synth import Renderer
 from rscan.data.synth.fonts import load_faces
+from rscan.data.synth.looks import PLAIN, STREET
 from rscan.data.synth.texts import ALPHANUMERIC, RandomTexts, SignTexts, load_words
 from tipc_common.errors import InputError, some
 from tipc_common.files import atomic
@@ -27,10 +28,13 @@ LONGEST_RANDOM_TEXT = 100
 
 def sign_renderer(arguments: Namespace) -> Renderer:
     texts = SignTexts(load_words(arguments.words))
-    return Renderer(load_faces(arguments.fonts), texts, arguments.seed)
+    look = STREET if arguments.street else PLAIN
+    return Renderer(load_faces(arguments.fonts), texts, arguments.seed, look=look)
 
 
 def synth(arguments: Namespace) -> None:
+    if arguments.clean and arguments.street:
+        raise InputError("give either --clean or --street")
     renderer = replace(sign_renderer(arguments), clean=arguments.clean)
     if arguments.random is not None:
         least, most = arguments.length

@@ -175,6 +175,7 @@ def _add_renderer(parser: argparse.ArgumentParser) -> None:
         help="font files or folders (default: matplotlib's)")
     add("--words", type=Path, nargs="+", default=[], metavar="FILE",
         help="word lists (default: a short English one)")
+    add("--street", action="store_true", help="harder words, as a street's signs show them")
 
 
 def _add_data_commands(commands: Commands) -> None:
@@ -223,10 +224,13 @@ def _add_reference_commands(commands: Commands) -> None:
     _add_results(steps)
 
     recipe = commands.add("recipe", "train:reference_recipe",
-                          "Train a model from scratch on endless rendered words.",
+                          "Train on endless rendered words. The same command resumes it.",
                           "reference recipe -c test_configs/rec_lite.yml --out output/model")
     add = recipe.add_argument
     add("--out", type=Path, required=True, metavar="PREFIX", help="the checkpoint to write")
+    add("--from", dest="start", type=Path, metavar="PREFIX",
+        help="go on from this checkpoint, which may be narrower (default: from scratch)")
+    add("--rate", type=float, default=4e-3, help="the peak learning rate (default: 0.004)")
     add("--steps", type=positive, default=10_000, help="default: 10000")
     add("--batch", type=positive, default=32, help="default: 32")
     add("--workers", type=positive, default=0, help="processes that render (default: none)")

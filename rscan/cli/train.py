@@ -9,7 +9,6 @@ from rscan.data.audit import check_charset_fits
 from rscan.data.batches import TrainingBatches
 from rscan.data.sets import open_configured
 from rscan.evaluation.results import open_results
-from rscan.model.checkpoint import file_of
 from rscan.ranks import Ranks, join_ranks
 from rscan.training.folder import LOG, prepare_folder
 from tipc_common.errors import InputError
@@ -72,12 +71,11 @@ def reference_recipe(arguments: Namespace) -> None:  # pragma: no cover (PyTorch
 
     config = load_config(arguments.config, arguments.opt)
     renderer = sign_renderer(arguments)
-    if (path := file_of(arguments.out, ".pdparams")).exists():
-        raise InputError(f"{path} exists; name a new checkpoint")
     runtime.require("torch")
     from rscan.reference.engine import start_torch
-    from rscan.reference.recipe import RenderedBatches, train_recipe
+    from rscan.reference.recipe import Stage, train_stage
 
-    batches = RenderedBatches(renderer, config.spec, arguments.steps, arguments.batch)
+    schedule = arguments.steps, arguments.batch, arguments.rate
+    stage = Stage(config.spec, renderer, arguments.start, *schedule)
     device, _ = start_torch(config.gpu)
-    train_recipe(batches, arguments.out, device, arguments.bfloat16, arguments.workers)
+    train_stage(stage, arguments.out, device, arguments.bfloat16, arguments.workers)

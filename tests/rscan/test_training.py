@@ -191,18 +191,6 @@ def test_schedules():
     )
 
 
-def test_the_recipe_repeats_and_paddle_reads_its_checkpoint(rscan):
-    pytest.importorskip("torch")
-    from support import LITE
-
-    for name in ("a", "b"):
-        rscan("reference", "recipe", *LITE, "--out", name, "--steps", 2, "--batch", 2)
-    assert Path("a.pdparams").read_bytes() == Path("b.pdparams").read_bytes()
-    assert (
-        "Predicts of" in rscan("predict", IMAGES / "00.png", "-o", "Global.pretrained_model=a").out
-    )
-
-
 def test_extending_a_short_run_keeps_its_better_best_accuracy(train):
     train("Global.eval_batch_step=999")
     before = Path("output/best_accuracy.pdparams").read_bytes()

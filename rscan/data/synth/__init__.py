@@ -8,7 +8,10 @@ import numpy as np
 
 from rscan.data.synth import camera, scene
 from rscan.data.synth.fonts import Face
+from rscan.data.synth.looks import PLAIN, Look
 from rscan.data.synth.texts import Texts
+
+MAX_EXPOSURES = 4
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,7 @@ class Renderer:
     texts: Texts
     seed: int
     clean: bool = False
+    look: Look = PLAIN
 
     def sample(self, index: int) -> tuple[np.ndarray, str]:
         """A BGR image and its label. Each depends on the seed and its index alone."""
@@ -28,4 +32,10 @@ class Renderer:
         face = scene.choose_face(self.faces, text, random)
         if self.clean:
             return camera.scan(scene.straight(face, text, random), random)
-        return camera.photograph(scene.sign(face, text, self.texts, random), random)
+        mask = scene.sign(face, text, self.texts, self.look, random)
+        least = self.look.least_legibility
+        for _ in range(MAX_EXPOSURES):
+            picture = camera.photograph(mask, self.look, random)
+            if not least or camera.legibility(mask, picture) >= least:
+                break
+        return picture

@@ -7,7 +7,8 @@ from random import Random
 import cv2
 import numpy as np
 
-from rscan.data.synth.fonts import LINE_HEIGHT, Face
+from rscan.data.synth.fonts import BASELINE, BEARING, LINE_HEIGHT, Face
+from rscan.data.synth.looks import Look, happens
 from rscan.data.synth.texts import Texts
 from tipc_common.errors import InputError
 
@@ -25,12 +26,20 @@ def choose_face(faces: Sequence[Face], text: str, random: Random) -> Face:
     return random.choice(able)
 
 
-def _line(face: Face, text: str, gap: float) -> np.ndarray:
-    """The text's mask, cropped to its ink."""
+def _lowered(ink: np.ndarray, scale: float) -> np.ndarray:
+    """A smaller glyph on the same baseline."""
+    to_baseline = np.array([[scale, 0, BEARING * (1 - scale)], [0, scale, BASELINE * (1 - scale)]])
+    return cv2.warpAffine(ink, to_baseline, (max(ink.shape[1], BEARING), LINE_HEIGHT))
+
+
+def _line(face: Face, text: str, gap: float, after_initial: float = 1) -> np.ndarray:
+    """The text's mask, cropped to its ink. `after_initial` scales all letters but the first."""
     canvas = np.zeros((LINE_HEIGHT, 120 * len(text) + 96), np.uint8)
     x = 0.0
     for character in text:
         ink, advance = face.glyph(character)
+        if x and after_initial != 1:
+            ink, advance = _lowered(ink, after_initial), advance * after_initial
         spot = canvas[:, int(x) : int(x) + ink.shape[1]]
         np.maximum(spot, ink, out=spot)
         x += max(advance + gap, 2)
@@ -62,11 +71,29 @@ def _among_neighbours(word: np.ndarray, other: np.ndarray, random: Random) -> np
     return scene
 
 
-def _viewpoint(width: int, random: Random) -> np.ndarray:
-    oblique = random.random() < 0.3
+def _decorated(scene: np.ndarray, height: int, look: Look, random: Random) -> np.ndarray:
+    if happens(look.hollow, random):
+        scene = cv2.subtract(
+            cv2.dilate(scene, np.ones((random.randint(4, 6),) * 2, np.uint8)), scene
+        )
+    if happens(look.rims, random):  # drawn before the bending, so that they follow an arc
+        for edge, outward in random.sample(
+            [(MARGIN, -1), (MARGIN + height, 1)], random.randint(1, 2)
+        ):
+            y = edge + outward * random.randint(4, 14)
+            scene[y - 1 : y + random.randint(0, 4)] = random.randint(90, 255)
+    return scene
+
+
+def _viewpoint(width: int, look: Look, random: Random) -> np.ndarray:
+    oblique = random.random() < look.oblique
     angle = random.gauss(0, 0.2 if oblique else 0.03) * min(1, 160 / width) ** 0.5
     rise = random.gauss(0, 0.14 if oblique else 0.02) * min(1, 120 / width)
     shear = random.gauss(0, 0.1)
+    if happens(look.steep, random):
+        angle, rise = (
+            value + random.gauss(0, 0.25) * min(1, 120 / width) for value in (angle, rise)
+        )
     tilt = random.gauss(0, 0.22 if oblique else 0.07)
     cos = math.cos(angle)
     sin = math.sin(angle)
@@ -77,10 +104,11 @@ def _viewpoint(width: int, random: Random) -> np.ndarray:
     )
 
 
-def sign(face: Face, text: str, texts: Texts, random: Random) -> np.ndarray:
+def sign(face: Face, text: str, texts: Texts, look: Look, random: Random) -> np.ndarray:
     """The mask of a loosely cropped word, MASK_HEIGHT rows high."""
     gap = random.uniform(-1.5, 3.5) if random.random() < 0.85 else random.uniform(3, 18)
-    word = _line(face, text, gap)
+    has_initial = text.isupper() and happens(look.large_initial, random)
+    word = _line(face, text, gap, random.uniform(0.65, 0.85) if has_initial else 1)
     height, width = word.shape
     other = "".join(c for c in texts.draw(random) if c in face.characters)
     if other and random.random() < 0.4:
@@ -90,19 +118,23 @@ def sign(face: Face, text: str, texts: Texts, random: Random) -> np.ndarray:
     hairline = word.mean() < 45  # few signs use one, and blur would erase it
     if random.random() < (0.9 if hairline else 0.3):
         scene = cv2.dilate(scene, np.ones((random.randint(2, 3), random.randint(2, 4)), np.uint8))
+    scene = _decorated(scene, height, look, random)
 
     # Coordinates from here on have their origin at the word's centre.
     x = np.repeat(np.linspace(-width / 2, width / 2, 9), 2)
     y = np.tile([-height / 2, height / 2], 9)
     radius = 0.0
-    if len(text) > 2 and random.random() < 0.16:
+    if len(text) > 2 and random.random() < look.curved:
         radius = max(width / random.uniform(0.3, 2.3), 1.5 * height) * random.choice([1, 1, -1])
         x, y = (radius - y) * np.sin(x / radius), radius - (radius - y) * np.cos(x / radius)
-    view = _viewpoint(width, random)
+    view = _viewpoint(width, look, random)
     outline = cv2.perspectiveTransform(np.stack([x, y], 1)[None], view)[0]
     slack = max(height, 20) * random.choice([0.08, 0.2, 0.3, 0.45, 0.6])
     low = outline.min(0) - [random.uniform(-1, slack), random.uniform(-0.5, slack)]
     high = outline.max(0) + np.array([random.uniform(-1, slack), random.uniform(-0.5, slack)])
+    if happens(look.cut, random):
+        low += [random.uniform(0, 4), random.uniform(0, 3)]
+        high -= [random.uniform(0, 4), random.uniform(0, 3)]
     size = np.maximum(high - low, 6)
 
     columns = int(np.clip(MASK_HEIGHT * size[0] / size[1], 12, 300))

@@ -1,0 +1,81 @@
+"""`reference recipe`, which trains the bundled models."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import IMAGES, MODEL
+
+from rscan.data.images.decode import decode_image
+from rscan.data.images.preprocess import prepare
+from rscan.model.checkpoint import load_checkpoint
+from tipc_common.errors import InputError
+
+torch = pytest.importorskip("torch")
+
+from rscan.reference import recipe  # noqa: E402
+from rscan.reference.network import Reference  # noqa: E402
+from rscan.reference.recipe.growing import start_from  # noqa: E402
+from rscan.reference.recipe.optimisers import orthogonalised  # noqa: E402
+from rscan.reference.recipe.winograd import WinogradConv  # noqa: E402
+
+STAGE = "reference", "recipe", "-c", "reader", "--from", MODEL, "--street", "--steps=2"
+
+
+def test_a_stage_that_was_cut_off_ends_as_an_unbroken_one(rscan, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    monkeypatch.setattr(recipe, "SAVE_EVERY", 1)
+    rscan(*STAGE, "--out=whole")
+    with monkeypatch.context() as patch:
+        patch.setattr(recipe, "save_weights", lambda *_: (_ for _ in ()).throw(InputError("cut")))
+        rscan(*STAGE, "--out=resumed", code=2)
+    for other in ("--seed=5", "--steps=3", "--rate=0.1"):
+        assert other.partition("=")[0] in rscan(*STAGE, "--out=resumed", other, code=2).err
+    assert "going on after step 1" in "".join(rscan(*STAGE, "--out=resumed"))
+    assert Path("resumed.pdparams").read_bytes() == Path("whole.pdparams").read_bytes()
+    assert not Path("resumed.progress").exists()
+    assert "exists; name a new" in rscan(*STAGE, "--out=whole", code=2).err
+    read = "predict", IMAGES / "51.png", "--engine=eager", "-o", "Global.pretrained_model=whole"
+    assert "Predicts of" in rscan(*read).out
+
+
+def test_a_training_from_scratch_repeats(rscan):
+    for name in ("a", "b"):
+        rscan("reference", "recipe", "-c", "lite", "--out", name, "--steps=2", "--batch=2")
+    assert Path("a.pdparams").read_bytes() == Path("b.pdparams").read_bytes()
+
+
+def test_widening_changes_no_answer():
+    checkpoint = load_checkpoint(MODEL)
+    wide = replace(checkpoint.spec, channels=(9, 11, 30, 50, 104, 104, 104), key_width=56)
+    words = [decode_image((IMAGES / name).read_bytes()) for name in ("00.png", "51.png")]
+    images, ratios = map(torch.tensor, prepare(words, wide))
+    logits = []
+    for spec in (checkpoint.spec, wide):
+        network = Reference(spec).eval()
+        start_from(network, checkpoint)
+        with torch.no_grad():
+            logits.append(network.read(network.backbone(images), ratios))
+    np.testing.assert_allclose(*logits, atol=1e-3)
+    with pytest.raises(InputError, match="is wider than the config's model"):
+        start_from(Reference(replace(wide, key_width=40)), checkpoint)
+
+
+@pytest.mark.parametrize("size", [(4, 32), (8, 32), (6, 40), (5, 7), (1, 1)])
+def test_winograd_s_method_gives_a_convolution_and_its_gradients(size):
+    torch.manual_seed(0)
+    layer = WinogradConv(5, 7, 3, padding=1)
+    x = torch.randn(3, 5, *size, requires_grad=True)
+    found, expected = (
+        (y, *torch.autograd.grad(y.sin().sum(), [x, *layer.parameters()]))
+        for y in (layer(x), torch.nn.Conv2d.forward(layer, x))
+    )
+    torch.testing.assert_close(found, expected, atol=1e-3, rtol=1e-4)
+
+
+@pytest.mark.parametrize("rank", [1, 8, 160])
+def test_an_update_has_no_singular_value_far_above_one(rank):
+    torch.manual_seed(0)
+    values = torch.linalg.svdvals(orthogonalised(torch.randn(160, rank) @ torch.randn(rank, 1440)))
+    assert 0.6 < values[: (rank + 1) // 2].min() <= values.max() < 1.3
