@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from rscan.engines import ENGINES
-from tipc_common.cli import Commands, new_parser, positive
+from tipc_common.cli import Commands, new_parser, positive, share
 from tipc_common.results import FOLDER_VARIABLE
 
 PRECISIONS = ("fp32", "tf32", "fp16", "bf16", "int8", "fp64")
@@ -230,7 +230,7 @@ def _add_reference_commands(commands: Commands) -> None:
     add("--out", type=Path, required=True, metavar="PREFIX", help="the checkpoint to write")
     add("--from", dest="start", type=Path, metavar="PREFIX",
         help="go on from this checkpoint, which may be narrower (default: from scratch)")
-    add("--rate", type=float, default=4e-3, help="the peak learning rate (default: 0.004)")
+    add("--rate", type=share, default=4e-3, help="the peak learning rate (default: 0.004)")
     add("--steps", type=positive, default=10_000, help="default: 10000")
     add("--batch", type=positive, default=32, help="default: 32")
     add("--workers", type=positive, default=0, help="processes that render (default: none)")

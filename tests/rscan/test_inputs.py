@@ -3,7 +3,9 @@
 import io
 import shutil
 from pathlib import Path
+from random import Random
 
+import cv2
 import lmdb
 import numpy as np
 import pytest
@@ -17,6 +19,9 @@ from rscan.data.images.decode import decode_image
 from rscan.data.images.preprocess import prepare
 from rscan.data.labels import read_labels
 from rscan.data.sets import open_place
+from rscan.data.synth import camera, scene
+from rscan.data.synth.fonts import load_faces
+from rscan.data.synth.looks import STREET
 from tipc_common.errors import InputError
 
 CLEAN = "d/a 1.png\tNO ENTRY\nd/b.png\tcafé, 007\n"
@@ -147,6 +152,26 @@ def test_synth_repeats_and_pack_keeps_every_sample(rscan):
     )
     assert a == b == packed != c
     assert "not an empty folder" in rscan("data", "synth", "a", code=2).err
+
+
+def test_street_words_repeat_and_say_what_the_plain_ones_do(rscan):
+    for name, *look in (("a", "--street"), ("b", "--street"), ("plain",)):
+        rscan("data", "synth", name, "--count", 200, *look)
+    a, b, plain = (
+        [(r.label, r.encoded()) for r in open_place(Path(n))] for n in ("a", "b", "plain")
+    )
+    assert a == b != plain
+    assert [label for label, _ in a] == [label for label, _ in plain]
+    assert "either" in rscan("data", "synth", "c", "--street", "--clean", code=2).err
+
+
+def test_a_word_that_blur_has_erased_is_not_legible():
+    mask = scene.straight(load_faces()[0], "Restaurant", Random(0))
+    picture = cv2.cvtColor(mask, cv2.COLOR_GRAY2BGR)
+    blurred = (cv2.GaussianBlur(picture, (0, 0), spread) for spread in (1, 12))
+    soft, erased = (camera.legibility(mask, image) for image in blurred)
+    assert erased < STREET.least_legibility < soft
+    assert camera.legibility(mask, np.zeros_like(picture)) < STREET.least_legibility
 
 
 def test_pack_writes_nothing_from_a_broken_set(rscan):
