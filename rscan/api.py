@@ -21,7 +21,7 @@ from rscan.runtime import installed
 from tipc_common.bundled import ROOT
 from tipc_common.errors import InputError
 
-BUNDLED_MODEL = ROOT / "golden/lite/model"
+BUNDLED_MODEL = ROOT / "golden/reader/model"
 BATCH_SIZE = 16
 
 Image = str | os.PathLike[str] | bytes | np.ndarray | PIL.Image.Image

@@ -127,7 +127,7 @@ steps:
       - samples: {golden: golden/lite/variant.csv}
       - metrics: {golden: golden/lite/variant.json, names: [acc, norm_edit_dis]}
 
-  # Many small cases a step, for all that the bundled model and its config leave out.
+  # Many small cases a step, for all that the small model and its config leave out.
   cases-data:
     stage: eval
     run: python -m test_configs.cases.data

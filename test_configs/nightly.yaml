@@ -1,5 +1,6 @@
 # What any machine can prove overnight: the model learns from scratch, training repeats and resumes
-# to the bit, two ranks work together, and the full-size model gets through every stage.
+# to the bit, two ranks work together, the full-size model gets through every stage, and the
+# bundled reader still reads.
 format: 1
 name: nightly
 cwd: ..
@@ -8,6 +9,7 @@ tolerances: golden/tolerances.json
 vars:
   seed: 1024
   floor: 0.97
+  reader_floor: 0.5
   digits: [--random, "0123456789", --length, "2", "5", --clean]
   small:
     - -c
@@ -23,6 +25,11 @@ vars:
     - Train.dataset.ratio_list=[0.04]
     - Architecture.Head.hybrid_dec_dropout=0.2
   full: [-c, test_configs/rec_full.yml, -o, Global.use_gpu=False]
+sets:
+  known: # for the bundled reader
+    svt: {floor: 0.5}
+    svtp: {floor: 0.5}
+    cute80: {floor: 0.5}
 steps:
   render-train:
     stage: train
@@ -123,3 +130,17 @@ steps:
       --use_gpu=False --enable_mkldnn=True
     checks:
       - parity: {step: full-predict}
+
+  reader-render:
+    stage: eval
+    run: rscan data synth {out}/set --street --count 1000 --seed 100 --lmdb
+  reader:
+    stage: eval
+    dataset: rendered street words
+    run: rscan eval -c reader --data {reader-render.out}/set
+    checks:
+      - metric: {name: acc, at_least: "{reader_floor}"}
+  reader-score:
+    stage: eval
+    each_set: true
+    run: rscan eval -c reader --data {set}

@@ -1,4 +1,4 @@
-# The bundled model, and the lite suite's short training. Paths start at the repository's root.
+# The lite suite's small model, and its short training. Paths start at the repository's root.
 Global:
   use_gpu: false
   epoch_num: 2

@@ -9,7 +9,7 @@ BUNDLED_FOLDERS = ("golden/", "test_configs/")
 
 
 def find_config(given: Path) -> Path:
-    """A file; or `lite`, `full`, or the path that a bundled config has in the repository."""
+    """A file; `reader`, `lite` or `full`; or a bundled config's path in the repository."""
     names = (
         given,
         Path("test_configs", f"rec_{given.name}.yml"),

@@ -1,4 +1,4 @@
-"""Models with the options that the bundled one leaves out, and the ways to read images."""
+"""Models with the options that lite's fixture leaves out, and the ways to read images."""
 
 import re
 import shutil
@@ -74,7 +74,8 @@ def _predictions(it: Cases) -> None:
         "named", "predict", "c", IMAGES / "51.png", "-o", "Global.pretrained_model=deep", "--layers"
     )
     predict = "predict", "--engine=eager"
-    it.rscan("bundled", *predict, "a", "c", "--skip-unreadable")
+    fixture = "-o", f"Global.pretrained_model={MODEL}"
+    it.rscan("bundled", *predict, "a", "c", "--skip-unreadable", *fixture)
     it.call(*predict, "a", code=2)
     short = "-c", "tiny.yml", "-o", "Global.max_text_length=3"
     it.call("predict", "c", "--attention=drawn", *short)
@@ -108,7 +109,7 @@ def _api(it: Cases) -> None:
     picture = Image.open(IMAGES / "51.png").convert("RGB")
     grey = np.asarray(picture.convert("L"))
     forms: list[api.Image] = [files[0].read_bytes(), picture, np.asarray(picture)[..., ::-1]]
-    readings = api.load().read([*files, *forms, grey, grey[..., None]])
+    readings = api.load(MODEL).read([*files, *forms, grey, grey[..., None]])
     readings += api.load(MODEL, "lite", batch_size=2, threads=1).read(files[:3], batch_size=1)
     it.exact("api", [(reading.text, reading.raw_text) for reading in readings])
     it.results.add("confidence/api", [reading.confidence for reading in readings])

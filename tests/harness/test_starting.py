@@ -38,6 +38,16 @@ def test_rscan_init_describes_the_user_s_own_model(rscan, digits):
     assert "samples:22" in rscan("eval", "-c", "rec.yml", "--engine=eager").out
 
 
+@pytest.mark.parametrize(("options", "name"), [([], "reader"), (["-c", "lite"], "lite")])
+def test_rscan_init_copies_in_a_bundled_model(rscan, options, name):
+    from rscan.config import load_config
+
+    rscan("init", ".", "--data", IMAGES, *options)
+    bundled = IMAGES.parent / name / "model.pdparams"
+    assert Path("model.pdparams").read_bytes() == bundled.read_bytes()
+    assert load_config(Path("rec.yml")).spec == load_config(Path(name)).spec
+
+
 @pytest.mark.parametrize("taken", ["suite.yaml", ".github/workflows/tipc.yml"])
 def test_init_replaces_nothing(harness, rscan, taken):
     Path(taken).parent.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""eval, predict, export and infer with the bundled model."""
+"""eval, predict, export and infer with the bundled models."""
 
 import re
 import shutil

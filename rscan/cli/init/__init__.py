@@ -18,6 +18,7 @@ from rscan.config.spec import ModelSpec
 from rscan.data.sets import open_place, set_folders
 from rscan.model.checkpoint import file_of, load_checkpoint
 from tipc_common import scaffold
+from tipc_common.bundled import ROOT
 from tipc_common.errors import InputError
 from tipc_common.files.datasets import LMDB_FILE
 
@@ -135,7 +136,8 @@ def init(arguments: Namespace) -> None:
     for place in sets:
         open_place(place)
     taught = _training_set(arguments.train) if arguments.train else sets[0]
-    bundled = prefix.resolve() == BUNDLED_MODEL  # its path would differ on every machine
+    # A bundled model's path would differ on every machine.
+    bundled = prefix.resolve().is_relative_to(ROOT / "golden")
     weights = "model" if bundled else _relative(prefix, folder)
     suite = folder / "suite.yaml"
     files: dict[Path, str | bytes] = {
