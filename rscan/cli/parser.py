@@ -56,7 +56,7 @@ def _add_skipping(parser: argparse.ArgumentParser) -> None:
 
 def _add_config(parser: argparse.ArgumentParser, required: bool = True) -> None:
     add = parser.add_argument
-    add("-c", "--config", type=Path, required=required, help="a model config, or lite")
+    add("-c", "--config", type=Path, required=required, help="a model config, reader or lite")
     add("-o", "--opt", nargs="*", action="extend", default=[], metavar="KEY=VALUE",
         help="override keys of the config; the last value wins")  # fmt: skip
 
