@@ -88,7 +88,7 @@ def _add_model_commands(commands: Commands) -> None:
     _add_label_options(evaluate)
 
     predict = commands.add("predict", "read:predict",
-                           "Read images with a checkpoint; by default, with the bundled model.",
+                           "Read images with a checkpoint; by default, with the bundled reader.",
                            "predict sign.jpg photos/ --attention pictures")
     add = predict.add_argument
     add("images", nargs="*", type=Path,
@@ -136,7 +136,7 @@ def _add_init(commands: Commands) -> None:
     add("--data", type=Path, action="append", required=True, metavar="SET",
         help="a label file, a set, or a folder of sets; it may be repeated")
     add("--train", type=Path, metavar="SET", help="to fine-tune on (default: the first of --data)")
-    add("--checkpoint", metavar="PREFIX", help="default: the config's, or the bundled model")
+    add("--checkpoint", metavar="PREFIX", help="default: the config's, or the bundled reader")
     _add_config(init, required=False)
 
 

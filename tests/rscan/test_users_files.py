@@ -215,7 +215,7 @@ def test_paddleocr_s_idle_keys_are_accepted_and_misspelt_ones_are_not():
 
 
 def test_paddleocr_s_documented_commands(rscan):
-    """With the bundled model's sizes, as the full one would take minutes."""
+    """With the lite model's sizes, as the full one would take minutes."""
     config = "configs/rec/rec_r31_robustscanner.yml"
     assert load_config(Path(config)).spec == ModelSpec()
     for part in ("training", "evaluation"):
