@@ -14,8 +14,9 @@ from rscan.data.images.decode import decode_image
 from rscan.data.sets import open_configured, open_place
 from rscan.data.store import Sample, write_folder, write_lmdb
 from rscan.data.synth import Renderer
+from rscan.data.synth.documents import DocumentTexts
 from rscan.data.synth.fonts import load_faces
-from rscan.data.synth.looks import PLAIN, STREET
+from rscan.data.synth.looks import PLAIN, STREET, with_loose_crops
 from rscan.data.synth.texts import ALPHANUMERIC, RandomTexts, SignTexts, load_words
 from tipc_common.errors import InputError, some
 from tipc_common.files import atomic
@@ -27,8 +28,10 @@ LONGEST_RANDOM_TEXT = 100
 
 
 def sign_renderer(arguments: Namespace) -> Renderer:
-    texts = SignTexts(load_words(arguments.words))
+    texts = (DocumentTexts if arguments.documents else SignTexts)(load_words(arguments.words))
     look = STREET if arguments.street else PLAIN
+    if arguments.documents:
+        look = with_loose_crops(look)
     return Renderer(load_faces(arguments.fonts), texts, arguments.seed, look=look)
 
 
@@ -42,6 +45,8 @@ def synth(arguments: Namespace) -> None:
             raise InputError(f"--length needs LEAST <= MOST <= {LONGEST_RANDOM_TEXT}")
         if arguments.words or any(map(str.isspace, arguments.random)):
             raise InputError("--random takes an alphabet without spaces, and no --words")
+        if arguments.documents:
+            raise InputError("give either --random or --documents")
         renderer = replace(
             renderer, texts=RandomTexts(arguments.random or ALPHANUMERIC, least, most)
         )

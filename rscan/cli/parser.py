@@ -176,6 +176,8 @@ def _add_renderer(parser: argparse.ArgumentParser) -> None:
     add("--words", type=Path, nargs="+", default=[], metavar="FILE",
         help="word lists (default: a short English one)")
     add("--street", action="store_true", help="harder words, as a street's signs show them")
+    add("--documents", action="store_true",
+        help="mix in running text, prices, dates and long numbers, and some loose crops")
 
 
 def _add_data_commands(commands: Commands) -> None:

@@ -1,6 +1,6 @@
 """How often each thing that makes a word hard to read happens."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from random import Random
 
 
@@ -24,6 +24,8 @@ class Look:
     oblique: float = 0.3
     steep: float = 0
     cut: float = 0  # the crop takes a little off the letters
+    crowded: float = 0  # the crop catches slivers of the words before and after
+    roomy: float = 0  # the crop is far wider than the word, as a table's cell is
     hidden: float = 0  # in part, by a pole or a wire
     # The light and the lens
     shade: float = 0
@@ -55,6 +57,10 @@ STREET = Look(
     most_blur=2.2,
     least_legibility=0.56,
 )
+
+
+def with_loose_crops(look: Look) -> Look:
+    return replace(look, crowded=0.06, roomy=0.03)
 
 
 def happens(share: float, random: Random) -> bool:

@@ -71,6 +71,17 @@ def _among_neighbours(word: np.ndarray, other: np.ndarray, random: Random) -> np
     return scene
 
 
+def _in_a_sentence(word: np.ndarray, other: np.ndarray, space: int) -> np.ndarray:
+    """The word with a margin, between the end and the start of another."""
+    scene = np.pad(word, MARGIN)
+    bottom = MARGIN + len(word)
+    room = MARGIN - space
+    before, after = other[-MARGIN:, -room:], other[-MARGIN:, :room]
+    scene[bottom - len(before) : bottom, room - before.shape[1] : room] = before
+    scene[bottom - len(after) : bottom, -room:][:, : after.shape[1]] = after
+    return scene
+
+
 def _decorated(scene: np.ndarray, height: int, look: Look, random: Random) -> np.ndarray:
     if happens(look.hollow, random):
         scene = cv2.subtract(
@@ -111,7 +122,16 @@ def sign(face: Face, text: str, texts: Texts, look: Look, random: Random) -> np.
     word = _line(face, text, gap, random.uniform(0.65, 0.85) if has_initial else 1)
     height, width = word.shape
     other = "".join(c for c in texts.draw(random) if c in face.characters)
-    if other and random.random() < 0.4:
+    left = right = 0.0  # how far the crop reaches past the word
+    is_crowded = bool(other) and happens(look.crowded, random)
+    if is_crowded:
+        space = random.randint(10, 18) + max(int(gap), 0)
+        scene = _in_a_sentence(word, _line(face, other, gap), space)
+        left, right = (space + random.uniform(-8, 8) for _ in range(2))
+    elif happens(look.roomy, random):
+        scene = np.pad(word, MARGIN)
+        left, right = (random.choice([0, random.uniform(10, 40 + width)]) for _ in range(2))
+    elif other and random.random() < 0.4:
         scene = _among_neighbours(word, _line(face, other, gap), random)
     else:
         scene = np.pad(word, MARGIN)
@@ -121,17 +141,19 @@ def sign(face: Face, text: str, texts: Texts, look: Look, random: Random) -> np.
     scene = _decorated(scene, height, look, random)
 
     # Coordinates from here on have their origin at the word's centre.
-    x = np.repeat(np.linspace(-width / 2, width / 2, 9), 2)
+    x = np.repeat(np.linspace(-width / 2 - left, width / 2 + right, 9), 2)
     y = np.tile([-height / 2, height / 2], 9)
     radius = 0.0
-    if len(text) > 2 and random.random() < look.curved:
+    if len(text) > 2 and not (left or right) and random.random() < look.curved:
         radius = max(width / random.uniform(0.3, 2.3), 1.5 * height) * random.choice([1, 1, -1])
         x, y = (radius - y) * np.sin(x / radius), radius - (radius - y) * np.cos(x / radius)
-    view = _viewpoint(width, look, random)
+    view = _viewpoint(round(width + 2 * max(left, right)), look, random)
     outline = cv2.perspectiveTransform(np.stack([x, y], 1)[None], view)[0]
     slack = max(height, 20) * random.choice([0.08, 0.2, 0.3, 0.45, 0.6])
     low = outline.min(0) - [random.uniform(-1, slack), random.uniform(-0.5, slack)]
     high = outline.max(0) + np.array([random.uniform(-1, slack), random.uniform(-0.5, slack)])
+    if is_crowded:  # any more would show whole letters of the neighbours
+        low[0], high[0] = outline[:, 0].min(), outline[:, 0].max()
     if happens(look.cut, random):
         low += [random.uniform(0, 4), random.uniform(0, 3)]
         high -= [random.uniform(0, 4), random.uniform(0, 3)]

@@ -52,9 +52,12 @@ class SignTexts:
         self.lengths = sorted(self.by_length)
         self.weights = [LENGTH_WEIGHTS[n - 1] if n <= 15 else 0.05 for n in self.lengths]
 
+    def word(self, random: Random) -> str:
+        return random.choice(self.by_length[random.choices(self.lengths, self.weights)[0]])
+
     def draw(self, random: Random) -> str:
-        length = random.choices(self.lengths, self.weights)[0]
-        word = random.choice(self.by_length[length])
+        word = self.word(random)
+        length = len(word)
         kind = random.random()
         if kind < 0.05:
             digits = random.choices(

@@ -55,7 +55,7 @@ class Stage:
             "--from": self.start and digest(file_of(self.start, ".pdparams")),
             "--fonts": digest(*(face.path for face in renderer.faces)),
             "--words": hashlib.sha256(repr(vars(renderer.texts)).encode()).hexdigest(),
-            "--street": repr(renderer.look),
+            "--street or --documents": repr(renderer.look),
             "--seed": renderer.seed,
             "--steps": self.steps,
             "--batch": self.batch,
