@@ -9,6 +9,7 @@ import numpy as np
 import PIL.Image
 
 from rscan.config import load_config
+from rscan.config.bundled import MODELS, find_model
 from rscan.config.spec import ModelSpec
 from rscan.data.images.decode import decode_image, pixels_of, read_file
 from rscan.data.images.preprocess import prepare
@@ -18,10 +19,9 @@ from rscan.evaluation.reading import Reading, decode
 from rscan.export.folder import ONNX_FILES, open_export
 from rscan.model.checkpoint import load_checkpoint
 from rscan.runtime import installed
-from tipc_common.bundled import ROOT
 from tipc_common.errors import InputError
 
-BUNDLED_MODEL = ROOT / "golden/reader/model"
+BUNDLED_MODEL = MODELS["reader"]
 BATCH_SIZE = 16
 
 Image = str | os.PathLike[str] | bytes | np.ndarray | PIL.Image.Image
@@ -83,8 +83,11 @@ def load(
     batch_size: int = BATCH_SIZE,
     threads: int | None = None,
 ) -> Recogniser:
-    """Load an export's folder or a checkpoint's prefix. PaddleOCR's checkpoints need `config`."""
-    path = Path(model)
+    """Load an export's folder, a checkpoint's prefix, `reader` or `lite`.
+
+    PaddleOCR's checkpoints need `config`.
+    """
+    path = find_model(Path(model))
     options = Options(gpu, threads=None if threads is None else _positive("threads", threads))
     _positive("batch_size", batch_size)
     if path.is_dir():

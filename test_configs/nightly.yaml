@@ -133,10 +133,10 @@ steps:
 
   reader-render:
     stage: eval
-    run: rscan data synth {out}/set --street --count 1000 --seed 100 --lmdb
+    run: rscan data synth {out}/set --street --documents --count 1000 --seed 100 --lmdb
   reader:
     stage: eval
-    dataset: rendered street words
+    dataset: rendered words
     run: rscan eval -c reader --data {reader-render.out}/set
     checks:
       - metric: {name: acc, at_least: "{reader_floor}"}

@@ -231,7 +231,7 @@ def _add_reference_commands(commands: Commands) -> None:
     add = recipe.add_argument
     add("--out", type=Path, required=True, metavar="PREFIX", help="the checkpoint to write")
     add("--from", dest="start", type=Path, metavar="PREFIX",
-        help="go on from this checkpoint, which may be narrower (default: from scratch)")
+        help="go on from this checkpoint, reader or lite; it may be narrower (default: scratch)")
     add("--rate", type=share, default=4e-3, help="the peak learning rate (default: 0.004)")
     add("--steps", type=positive, default=10_000, help="default: 10000")
     add("--batch", type=positive, default=32, help="default: 32")

@@ -1,4 +1,4 @@
-"""The configs that ship with rscan, by name and from any folder."""
+"""The configs and models that ship with rscan, by name and from any folder."""
 
 from pathlib import Path
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 from tipc_common.bundled import ROOT
 
 BUNDLED_FOLDERS = ("golden/", "test_configs/")
+MODELS = {name: ROOT / "golden" / name / "model" for name in ("reader", "lite")}
 
 
 def find_config(given: Path) -> Path:
@@ -17,6 +18,12 @@ def find_config(given: Path) -> Path:
     )
     bundled = (ROOT / name for name in names[: 1 if len(given.parts) > 1 else None])
     return given if given.is_file() else next(filter(Path.is_file, bundled), given)
+
+
+def find_model(given: Path) -> Path:
+    """`reader` and `lite` name the bundled checkpoints, unless the caller has one of that name."""
+    is_own = any(Path(f"{given}{suffix}").exists() for suffix in ("", ".pdparams"))
+    return given if is_own else MODELS.get(str(given), given)
 
 
 def with_bundled_paths(data: Any) -> Any:

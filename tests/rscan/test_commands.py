@@ -147,9 +147,16 @@ def test_the_python_api(export):
     pixels = np.asarray(Image.open(MARKET))[..., ::-1]
     for model in (
         api.load(),
+        api.load("lite"),
         api.load(export),
         api.load(MODEL, ROOT / "test_configs/rec_lite.yml"),
     ):
         assert [r.text for r in model.read([MARKET, MARKET.read_bytes(), pixels])] == ["Market"] * 3
     with pytest.raises(InputError, match="BGR uint8"):
         model.read([pixels / 255])
+
+
+def test_a_checkpoint_of_your_own_goes_before_the_bundled_one_of_its_name(rscan):
+    assert api.load("reader").engine.spec == api.load().engine.spec != api.load("lite").engine.spec
+    Path("reader.pdparams").write_bytes(MODEL.with_suffix(".pdparams").read_bytes())
+    assert api.load("reader").engine.spec == api.load("lite").engine.spec

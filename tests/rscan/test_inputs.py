@@ -1,6 +1,7 @@
 """Label files, images and LMDBs as people really have them."""
 
 import io
+import re
 import shutil
 from pathlib import Path
 from random import Random
@@ -14,14 +15,17 @@ from hypothesis import strategies as st
 from PIL import Image
 from support import IMAGES, SAVED_FORMS, read_csv
 
+from rscan.config.charset import DICT90
 from rscan.config.spec import ModelSpec
 from rscan.data.images.decode import decode_image
 from rscan.data.images.preprocess import prepare
 from rscan.data.labels import read_labels
 from rscan.data.sets import open_place
 from rscan.data.synth import camera, scene
+from rscan.data.synth.documents import DocumentTexts
 from rscan.data.synth.fonts import load_faces
-from rscan.data.synth.looks import STREET
+from rscan.data.synth.looks import STREET, Look
+from rscan.data.synth.texts import RandomTexts, load_words
 from tipc_common.errors import InputError
 
 CLEAN = "d/a 1.png\tNO ENTRY\nd/b.png\tcafé, 007\n"
@@ -163,6 +167,42 @@ def test_street_words_repeat_and_say_what_the_plain_ones_do(rscan):
     assert a == b != plain
     assert [label for label, _ in a] == [label for label, _ in plain]
     assert "either" in rscan("data", "synth", "c", "--street", "--clean", code=2).err
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        r"\$\d+\.\d\d",
+        r"\d\d/\d\d/\d{4}",
+        r"\d{4}-\d\d-\d\d",
+        r"\d{12,}",
+        r"[a-z]{15,}",
+        r"[a-z]+-[a-z]+",
+        r"[a-z]+@[a-z]+\.com",
+        r"[a-z]+n't",
+    ],
+)
+def test_documents_have_each_usual_form_and_fit_the_charset(form):
+    texts, random = DocumentTexts(load_words()), Random(0)
+    drawn = [texts.draw(random) for _ in range(5000)]
+    assert any(re.fullmatch(form, text) for text in drawn)
+    assert set("".join(drawn)) <= set(DICT90)
+
+
+def test_a_crowded_crop_catches_slivers_and_a_roomy_one_nothing_but_the_word():
+    face, blocks = load_faces()[0], RandomTexts("H", 4, 4)
+
+    def strokes(look, seed):
+        mask = scene.sign(face, "OO", blocks, look, Random(seed))
+        return cv2.connectedComponents((mask > 127).astype(np.uint8))[0] - 1, mask.shape[1]
+
+    (crowded, _), (roomy, wide), (_, usual) = (
+        np.transpose([strokes(look, seed) for seed in range(40)])
+        for look in (Look(crowded=1), Look(roomy=1), Look())
+    )
+    assert (crowded > 2).mean() > 0.3
+    assert roomy.max() <= 2
+    assert wide.mean() > 1.3 * usual.mean()
 
 
 def test_a_word_that_blur_has_erased_is_not_legible():

@@ -20,7 +20,7 @@ from rscan.reference.recipe.growing import start_from  # noqa: E402
 from rscan.reference.recipe.optimisers import orthogonalised  # noqa: E402
 from rscan.reference.recipe.winograd import WinogradConv  # noqa: E402
 
-STAGE = "reference", "recipe", "-c", "reader", "--from", MODEL, "--street", "--steps=2"
+STAGE = "reference", "recipe", "-c", "reader", "--from=lite", "--documents", "--steps=2"
 
 
 def test_a_stage_that_was_cut_off_ends_as_an_unbroken_one(rscan, monkeypatch):
@@ -30,7 +30,7 @@ def test_a_stage_that_was_cut_off_ends_as_an_unbroken_one(rscan, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(recipe, "save_weights", lambda *_: (_ for _ in ()).throw(InputError("cut")))
         rscan(*STAGE, "--out=resumed", code=2)
-    for other in ("--seed=5", "--steps=3", "--rate=0.1"):
+    for other in ("--seed=5", "--steps=3", "--rate=0.1", "--street"):
         assert other.partition("=")[0] in rscan(*STAGE, "--out=resumed", other, code=2).err
     assert "going on after step 1" in "".join(rscan(*STAGE, "--out=resumed"))
     assert Path("resumed.pdparams").read_bytes() == Path("whole.pdparams").read_bytes()
@@ -38,6 +38,23 @@ def test_a_stage_that_was_cut_off_ends_as_an_unbroken_one(rscan, monkeypatch):
     assert "exists; name a new" in rscan(*STAGE, "--out=whole", code=2).err
     read = "predict", IMAGES / "51.png", "--engine=eager", "-o", "Global.pretrained_model=whole"
     assert "Predicts of" in rscan(*read).out
+
+
+@pytest.mark.parametrize(
+    ("mistake", "told"),
+    [
+        ("--out=file/model", "cannot write into file"),
+        ("--out=folder", "is a folder"),
+        ("--words=chinese.txt", "chinese.txt: label '你好' has no character"),
+    ],
+)
+def test_what_would_stop_a_stage_later_stops_it_before_its_first_step(rscan, mistake, told):
+    Path("file").touch()
+    Path("folder").mkdir()
+    Path("chinese.txt").write_text("word\n你好\n", encoding="utf-8")
+    refusal = rscan(*STAGE, "--out=model", mistake, code=2)
+    assert told in refusal.err
+    assert "step 2/2" not in "".join(refusal)
 
 
 def test_a_training_from_scratch_repeats(rscan):

@@ -12,13 +12,13 @@ import yaml
 
 from rscan.api import BUNDLED_MODEL, recorded_spec
 from rscan.config import Config, load_config
+from rscan.config.bundled import MODELS, find_model
 from rscan.config.charset import DICT90
 from rscan.config.dictionary import BUILT_IN_PATH
 from rscan.config.spec import ModelSpec
 from rscan.data.sets import open_place, set_folders
 from rscan.model.checkpoint import file_of, load_checkpoint
 from tipc_common import scaffold
-from tipc_common.bundled import ROOT
 from tipc_common.errors import InputError
 from tipc_common.files.datasets import LMDB_FILE
 
@@ -113,7 +113,8 @@ def _model(arguments: Namespace) -> tuple[Path, ModelSpec, Config | None]:
     config = load_config(arguments.config, arguments.opt) if arguments.config else None
     if arguments.opt and not config:
         raise InputError("-o needs a config: add -c CONFIG")
-    prefix = arguments.checkpoint or (config.weights_prefix if config else BUNDLED_MODEL)
+    named = arguments.checkpoint and find_model(Path(arguments.checkpoint))
+    prefix = named or (config.weights_prefix if config else BUNDLED_MODEL)
     load_checkpoint(prefix)
     return file_of(prefix, ""), config.spec if config else recorded_spec(prefix), config
 
@@ -136,8 +137,7 @@ def init(arguments: Namespace) -> None:
     for place in sets:
         open_place(place)
     taught = _training_set(arguments.train) if arguments.train else sets[0]
-    # A bundled model's path would differ on every machine.
-    bundled = prefix.resolve().is_relative_to(ROOT / "golden")
+    bundled = prefix.resolve() in MODELS.values()  # its path would differ on every machine
     weights = "model" if bundled else _relative(prefix, folder)
     suite = folder / "suite.yaml"
     files: dict[Path, str | bytes] = {

@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import math
+import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -92,7 +93,18 @@ def _shards(
     return shards
 
 
+def _check_writable(out: Path) -> None:
+    if out.is_dir():
+        raise InputError(f"{out} is a folder; name a checkpoint in it, such as {out / 'model'}")
+    try:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=out.parent).close()
+    except OSError as error:
+        raise InputError(f"cannot write into {out.parent}: {error.strerror}") from None
+
+
 def train_stage(stage: Stage, out: Path, device: str, bfloat16: bool, workers: int) -> None:
+    _check_writable(out)
     network, guide = _network(stage, device, bfloat16)
     named = dict(network.named_parameters()) | dict(guide.named_parameters("guide"))
     optimisers = Optimisers(named)
