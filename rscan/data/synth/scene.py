@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from random import Random
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -82,6 +83,31 @@ def _in_a_sentence(word: np.ndarray, other: np.ndarray, space: int) -> np.ndarra
     return scene
 
 
+class Setting(NamedTuple):
+    scene: np.ndarray
+    left: float = 0  # how far the crop reaches past the word
+    right: float = 0
+    is_crowded: bool = False
+
+
+def _setting(
+    word: np.ndarray, face: Face, gap: float, texts: Texts, look: Look, random: Random
+) -> Setting:
+    """What lies around the word: a sentence, empty room, or perhaps a neighbour."""
+    other = "".join(c for c in texts.draw(random) if c in face.characters)
+    if other and happens(look.crowded, random):
+        space = random.randint(10, 18) + max(int(gap), 0)
+        left, right = (space + random.uniform(-8, 8) for _ in range(2))
+        scene = _in_a_sentence(word, _line(face, other, gap), space)
+        return Setting(scene, left, right, is_crowded=True)
+    if happens(look.roomy, random):
+        left, right = (random.choice([0, random.uniform(10, 40 + word.shape[1])]) for _ in range(2))
+        return Setting(np.pad(word, MARGIN), left, right)
+    if other and random.random() < 0.4:
+        return Setting(_among_neighbours(word, _line(face, other, gap), random))
+    return Setting(np.pad(word, MARGIN))
+
+
 def _decorated(scene: np.ndarray, height: int, look: Look, random: Random) -> np.ndarray:
     if happens(look.hollow, random):
         scene = cv2.subtract(
@@ -121,20 +147,7 @@ def sign(face: Face, text: str, texts: Texts, look: Look, random: Random) -> np.
     has_initial = text.isupper() and happens(look.large_initial, random)
     word = _line(face, text, gap, random.uniform(0.65, 0.85) if has_initial else 1)
     height, width = word.shape
-    other = "".join(c for c in texts.draw(random) if c in face.characters)
-    left = right = 0.0  # how far the crop reaches past the word
-    is_crowded = bool(other) and happens(look.crowded, random)
-    if is_crowded:
-        space = random.randint(10, 18) + max(int(gap), 0)
-        scene = _in_a_sentence(word, _line(face, other, gap), space)
-        left, right = (space + random.uniform(-8, 8) for _ in range(2))
-    elif happens(look.roomy, random):
-        scene = np.pad(word, MARGIN)
-        left, right = (random.choice([0, random.uniform(10, 40 + width)]) for _ in range(2))
-    elif other and random.random() < 0.4:
-        scene = _among_neighbours(word, _line(face, other, gap), random)
-    else:
-        scene = np.pad(word, MARGIN)
+    scene, left, right, is_crowded = _setting(word, face, gap, texts, look, random)
     hairline = word.mean() < 45  # few signs use one, and blur would erase it
     if random.random() < (0.9 if hairline else 0.3):
         scene = cv2.dilate(scene, np.ones((random.randint(2, 3), random.randint(2, 4)), np.uint8))
