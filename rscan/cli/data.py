@@ -27,12 +27,13 @@ log = logging.getLogger(__name__)
 LONGEST_RANDOM_TEXT = 100
 
 
-def sign_renderer(arguments: Namespace) -> Renderer:
-    texts = (DocumentTexts if arguments.documents else SignTexts)(load_words(arguments.words))
+def sign_renderer(arguments: Namespace, learner: ModelSpec | None = None) -> Renderer:
+    words = load_words(arguments.words, learner)
+    texts = (DocumentTexts if arguments.documents else SignTexts)(words)
     look = STREET if arguments.street else PLAIN
     if arguments.documents:
         look = with_loose_crops(look)
-    return Renderer(load_faces(arguments.fonts), texts, arguments.seed, look=look)
+    return Renderer(load_faces(arguments.fonts), texts, arguments.seed, look=look, learner=learner)
 
 
 def synth(arguments: Namespace) -> None:

@@ -6,7 +6,6 @@ from pathlib import Path
 from rscan import console, runtime
 from rscan.config import Config, load_config
 from rscan.config.bundled import find_model
-from rscan.config.spec import ModelSpec
 from rscan.data.audit import check_charset_fits
 from rscan.data.batches import TrainingBatches
 from rscan.data.sets import open_configured
@@ -68,25 +67,11 @@ def reference_steps(arguments: Namespace) -> None:  # pragma: no cover (PyTorch)
     train_steps(config, _batches(config, Ranks()), open_results(arguments.results))
 
 
-def _check_words_fit(lists: list[Path], spec: ModelSpec) -> None:  # pragma: no cover (PyTorch)
-    """Or the first word that does not fit would stop the training hours in."""
-    from rscan.data.synth.texts import load_words
-
-    for path in dict.fromkeys(lists):
-        words = load_words([path])
-        try:
-            for word in words:
-                spec.charset.encode(word, spec.max_length)
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from None
-
-
 def reference_recipe(arguments: Namespace) -> None:  # pragma: no cover (PyTorch)
     from rscan.cli.data import sign_renderer
 
     config = load_config(arguments.config, arguments.opt)
-    _check_words_fit(arguments.words, config.spec)
-    renderer = sign_renderer(arguments)
+    renderer = sign_renderer(arguments, config.spec)
     runtime.require("torch")
     from rscan.reference.engine import start_torch
     from rscan.reference.recipe import Stage, train_stage

@@ -9,6 +9,10 @@ from support import IMAGES, MODEL
 
 from rscan.data.images.decode import decode_image
 from rscan.data.images.preprocess import prepare
+from rscan.data.synth import Renderer
+from rscan.data.synth.documents import DocumentTexts
+from rscan.data.synth.fonts import load_faces
+from rscan.data.synth.texts import RandomTexts, load_words
 from rscan.model.checkpoint import load_checkpoint
 from tipc_common.errors import InputError
 
@@ -55,6 +59,24 @@ def test_what_would_stop_a_stage_later_stops_it_before_its_first_step(rscan, mis
     refusal = rscan(*STAGE, "--out=model", mistake, code=2)
     assert told in refusal.err
     assert "step 2/2" not in "".join(refusal)
+
+
+def test_a_short_model_is_taught_only_the_texts_that_it_can_hold(rscan):
+    short = "reference", "recipe", "-c", "lite", "-o", "Global.max_text_length=8"
+    told = rscan(*short, "--documents", "--out=model", "--steps=2", "--batch=16")
+    assert "step 2/2" in "".join(told)
+
+
+def test_a_learner_s_limit_changes_only_the_words_that_pass_it():
+    free = Renderer(load_faces(), DocumentTexts(load_words()), seed=0)
+    limited = replace(free, learner=replace(load_checkpoint(MODEL).spec, max_length=8))
+    pairs = [(free.sample(index), limited.sample(index)) for index in range(40)]
+    assert max(len(text) for (_, text), _ in pairs) > 6
+    for (image, text), (limited_image, limited_text) in pairs:
+        assert len(limited_text) <= 6
+        assert np.array_equal(image, limited_image) == (len(text) <= 6)
+    with pytest.raises(InputError, match="hardly any text fits"):
+        replace(limited, texts=RandomTexts("a", 7, 9)).sample(0)
 
 
 def test_a_training_from_scratch_repeats(rscan):

@@ -6,6 +6,7 @@ from pathlib import Path
 from random import Random
 
 from rscan.config.charset import DICT90
+from rscan.config.spec import ModelSpec
 from tipc_common.errors import InputError
 from tipc_common.files.text import read_lines
 
@@ -16,17 +17,29 @@ LENGTH_WEIGHTS = (2, 6, 12, 16, 15, 14, 12, 9, 6, 4, 2, 1.2, 0.7, 0.4, 0.2)
 ALPHANUMERIC = string.digits + string.ascii_letters
 
 
-def load_words(paths: Sequence[Path] = ()) -> list[str]:
-    """The words of these lists, or the built-in ones. Each listing of a word adds to its odds."""
-    return [w for path in paths or [Path(__file__).with_name("words.txt")] for w in _words(path)]
+def load_words(paths: Sequence[Path] = (), learner: ModelSpec | None = None) -> list[str]:
+    """The words of these lists, or the built-in ones. Each listing of a word adds to its odds.
+
+    A list of the caller's is refused if it has a word that `learner` cannot be taught.
+    """
+    if not paths:
+        return _words(Path(__file__).with_name("words.txt"), None)
+    lists = {path: _words(path, learner) for path in dict.fromkeys(paths)}
+    return [word for path in paths for word in lists[path]]
 
 
-def _words(source: Path) -> list[str]:
+def _words(source: Path, learner: ModelSpec | None) -> list[str]:
     words = [word for line in read_lines(source, MAX_WORD_LIST_BYTES) for word in line.split()]
     # Spelling lists repeat most nouns as possessives, which few signs do.
     usable = [word for word in words if len(word) <= LONGEST_WORD and not word.endswith("'s")]
     if not usable:
         raise InputError(f"{source} holds no word of up to {LONGEST_WORD} characters")
+    if learner:
+        try:
+            for word in usable:
+                learner.charset.encode(word, learner.max_length)
+        except InputError as error:
+            raise InputError(f"{source}: {error}") from None
     return usable
 
 
