@@ -22,6 +22,7 @@ from rscan.reference import recipe  # noqa: E402
 from rscan.reference.network import Reference  # noqa: E402
 from rscan.reference.recipe.growing import start_from  # noqa: E402
 from rscan.reference.recipe.optimisers import orthogonalised  # noqa: E402
+from rscan.reference.recipe.shards import column_loss  # noqa: E402
 from rscan.reference.recipe.winograd import WinogradConv  # noqa: E402
 
 STAGE = "reference", "recipe", "-c", "reader", "--from=lite", "--documents", "--steps=2"
@@ -83,6 +84,27 @@ def test_a_training_from_scratch_repeats(rscan):
     for name in ("a", "b"):
         rscan("reference", "recipe", "-c", "lite", "--out", name, "--steps=2", "--batch=2")
     assert Path("a.pdparams").read_bytes() == Path("b.pdparams").read_bytes()
+
+
+def test_a_loss_that_is_not_finite_names_its_step_and_saves_nothing(rscan, monkeypatch):
+    factors = iter([1, float("nan"), 1])
+    loss = Reference.loss
+    monkeypatch.setattr(Reference, "loss", lambda *given: loss(*given) * next(factors))
+    told = rscan(*STAGE, "--steps=3", "--batch=2", "--out=model", code=1)
+    assert "the loss is nan at step 2" in told.err
+    assert not list(Path().glob("model*"))
+
+
+def test_the_column_loss_is_nought_for_columns_that_spell_the_text():
+    spec = load_checkpoint(MODEL).spec
+    charset = spec.charset
+    targets = torch.tensor([charset.encode(text, 6) for text in ("00", "a~b")])
+    blank, a, b = -1, charset.ids["a"], charset.ids["b"]
+    spelt = torch.tensor([[0, blank, 0, 0], [a, charset.unknown - 1, blank, b]]) + 1
+    features = 50.0 * torch.nn.functional.one_hot(spelt, charset.classes).mT[:, :, None]
+    guide = torch.nn.Identity()
+    assert column_loss(guide, features, targets, spec) < 1e-6
+    assert column_loss(guide, features, targets.flip(0), spec) > 10
 
 
 def test_widening_changes_no_answer():

@@ -9,6 +9,7 @@ import numpy as np
 from rscan.config.spec import ModelSpec
 
 MAX_SQUEEZE = 4  # beyond it, a letter gets less than one column of the feature map
+MID_GREY = 127.5  # which the model reads as 0
 
 
 def fitted_width(height: int, width: int, spec: ModelSpec) -> int:
@@ -33,14 +34,20 @@ def resize(image: np.ndarray, spec: ModelSpec) -> np.ndarray:
     return resized.reshape(spec.height, width, spec.image_channels)
 
 
-def stack(resized: Sequence[np.ndarray], spec: ModelSpec) -> tuple[np.ndarray, np.ndarray]:
-    """Images [N, C, H, W] in [-1, 1], padded on the right with -1, and their valid ratios."""
+def padded(resized: Sequence[np.ndarray], spec: ModelSpec) -> tuple[np.ndarray, np.ndarray]:
+    """Bytes [N, C, H, W], padded on the right with black, and their valid ratios."""
     canvas = np.zeros((len(resized), spec.image_channels, spec.height, spec.max_width), np.uint8)
     for slot, image in zip(canvas, resized, strict=True):
         slot[:, :, : image.shape[1]] = image.transpose(2, 0, 1)
-    images = np.divide(canvas, np.float32(127.5), dtype=np.float32)
-    images -= 1
     ratios = np.array([image.shape[1] / spec.max_width for image in resized], np.float32)
+    return canvas, ratios
+
+
+def stack(resized: Sequence[np.ndarray], spec: ModelSpec) -> tuple[np.ndarray, np.ndarray]:
+    """Images [N, C, H, W] in [-1, 1], and their valid ratios."""
+    canvas, ratios = padded(resized, spec)
+    images = np.divide(canvas, np.float32(MID_GREY), dtype=np.float32)
+    images -= 1
     return images, ratios
 
 

@@ -9,10 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from statistics import fmean
 
-import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from rscan.config.spec import ModelSpec
 from rscan.data.synth import Renderer
@@ -64,7 +64,7 @@ class Stage:
         }
 
 
-def _network(stage: Stage, device: str, bfloat16: bool) -> tuple[Reference, nn.Module]:
+def _network(stage: Stage, device: str, bfloat16: bool) -> tuple[Reference, nn.Linear]:
     """With the layer that the CTC loss reads."""
     spec = stage.spec
     torch.manual_seed(stage.renderer.seed)
@@ -79,7 +79,7 @@ def _network(stage: Stage, device: str, bfloat16: bool) -> tuple[Reference, nn.M
 
 
 def _shards(
-    stage: Stage, network: Reference, guide: nn.Module, done: int, count: int, workers: int
+    stage: Stage, network: Reference, guide: nn.Linear, done: int, count: int, workers: int
 ) -> list[Shard]:
     words = RenderedWords(stage.renderer, stage.spec)
     shards = []
@@ -87,7 +87,11 @@ def _shards(
         firsts = range(done * stage.batch, stage.steps * stage.batch, stage.batch)
         numbers = [range(first + number, first + stage.batch, count) for first in firsts]
         loader = torch.utils.data.DataLoader(
-            words, None, sampler=numbers, num_workers=math.ceil(workers / count)
+            words,
+            batch_size=None,
+            sampler=numbers,
+            num_workers=math.ceil(workers / count),
+            pin_memory=guide.weight.is_cuda,
         )
         shards.append(Shard(network, guide, iter(loader), is_first=not number))
     return shards
@@ -101,6 +105,15 @@ def _check_writable(out: Path) -> None:
         tempfile.TemporaryFile(dir=out.parent).close()
     except OSError as error:
         raise InputError(f"cannot write into {out.parent}: {error.strerror}") from None
+
+
+def _mean_loss(losses: list[Tensor], last_step: int) -> float:
+    """They are read together, as reading one waits for the card."""
+    values = torch.stack(losses).tolist()
+    for step, value in enumerate(values, last_step - len(values) + 1):
+        if not math.isfinite(value):
+            raise RunError(f"the loss is {value} at step {step}")
+    return fmean(values)
 
 
 def train_stage(stage: Stage, out: Path, device: str, bfloat16: bool, workers: int) -> None:
@@ -129,17 +142,16 @@ def train_stage(stage: Stage, out: Path, device: str, bfloat16: bool, workers: i
             left = 1 - (step - 1) / stage.steps
             learn = partial(Shard.learn, guidance=GUIDANCE * left, bfloat16=bfloat16)
             shard_losses, gradients = zip(*pool.map(learn, shards), strict=True)
-            losses.append(np.mean(shard_losses))
-            if not np.isfinite(losses[-1]):
-                raise RunError(f"the loss is {losses[-1]} at step {step}")
+            losses.append(sum(shard_losses) / count)
             for parameter, *shares in zip(named.values(), *gradients, strict=True):
-                parameter.grad = torch.div(sum(shares), count, out=torch.empty_like(parameter))
+                total = sum(shares[1:], shares[0])
+                parameter.grad = torch.div(total, count, out=torch.empty_like(parameter))
             nn.utils.clip_grad_norm_(network.parameters(), MAX_GRADIENT_NORM)
             optimisers.step(stage.rate * min(step / WARM_UP_STEPS, 1, left / DECAYING_SHARE), pool)
             if step % SAVE_EVERY == 0 or step == stage.steps:
                 speed = (step - done) * stage.batch / (time.monotonic() - started)
                 told = "step %d/%d, loss: %.4f, ips: %.0f"
-                log.info(told, step, stage.steps, np.mean(losses), speed)
+                log.info(told, step, stage.steps, _mean_loss(losses, step), speed)
                 losses.clear()
                 progress.save(step)
                 save_weights(out, dump_weights(network), stage.spec)
