@@ -1,0 +1,1 @@
+"""Watching PyTorch trainings on a card."""
