@@ -9,7 +9,7 @@ tolerances: golden/tolerances.json
 vars:
   seed: 1024
   floor: 0.97
-  reader_floor: 0.73 # the low end of its interval, as other libraries may render other pixels
+  reader_floor: 0.74 # the low end of its interval, as other libraries may render other pixels
   digits: [--random, "0123456789", --length, "2", "5", --clean]
   small:
     - -c
@@ -26,10 +26,10 @@ vars:
     - Architecture.Head.hybrid_dec_dropout=0.2
   full: [-c, test_configs/rec_full.yml, -o, Global.use_gpu=False]
 sets:
-  known: # for the bundled reader, a point below what it reads
-    svt: {floor: 0.775}
+  known: # for the bundled reader, up to a point below what it reads
+    svt: {floor: 0.79}
     svtp: {floor: 0.655}
-    cute80: {floor: 0.645}
+    cute80: {floor: 0.655}
 steps:
   render-train:
     stage: train
